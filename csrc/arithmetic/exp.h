@@ -1,0 +1,31 @@
+// An exponential that vectorises, and gives the same bits on every path.
+#pragma once
+
+#include <cmath>
+
+#include "common/portable.h"
+
+namespace ev {
+
+// e^x for x <= 0, within 2 ulp. Results below the normal range are 0; NaN stays NaN.
+EV_HD float exp_nonpositive(float x) {
+  constexpr float kLowest = -87.3f, kShift = 0x1.8p23f;
+  const float bounded = x < kLowest ? kLowest : x;
+  // The shifted sum holds round(x / ln 2) in its low bits.
+  const float shifted = bounded * 1.44269504f + kShift;
+  const float power = shifted - kShift;
+  const float rest = (bounded - power * 0.693359375f) + power * 2.12194440e-4f;
+  // A least-squares fit of e^rest for |rest| <= ln(2) / 2.
+  float series = 0.00137514085f;
+  series = series * rest + 0.00836892181f;
+  series = series * rest + 0.0416695337f;
+  series = series * rest + 0.166665184f;
+  series = series * rest + 0.499999886f;
+  series = series * (rest * rest) + rest + 1;
+  const float scale = bit_cast<float>((bit_cast<uint32_t>(shifted) + 127) << 23);
+  return x < kLowest ? 0 : series * scale;
+}
+
+EV_HD double exp_nonpositive(double x) { return exp(x); }
+
+}  // namespace ev

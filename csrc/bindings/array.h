@@ -1,0 +1,60 @@
+// Arrays from Python, through the buffer protocol or a DLPack capsule.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "common/views.h"
+
+namespace ev::bindings {
+
+namespace py = pybind11;
+
+// Valid while the Python object lives. Throws std::invalid_argument, naming the argument, for
+// anything that a kernel could not safely read or write.
+class Array {
+ public:
+  static constexpr int kMostDimensions = 8;
+
+  Array(py::handle object, const char* name, bool writable = false);
+  Array(const Array&) = delete;
+
+  int64_t elements() const;
+  bool is_contiguous() const;
+  bool overlaps(const Array& other) const;
+
+  Column column() const;
+  Column int64_column(int64_t length) const;
+  Output output() const;
+
+  void require(bool condition, const char* demand) const;
+
+  const char* name;
+  char* data = nullptr;
+  DType type;
+  int ndim = 0;
+  int64_t shape[kMostDimensions];
+  int64_t strides[kMostDimensions];  // in bytes
+
+ private:
+  void read_buffer();
+  void read_dlpack(py::handle capsule);
+  void set_type(char kind, int64_t bytes);
+
+  // A member, so that a constructor that throws still releases it.
+  struct Buffer : Py_buffer {
+    Buffer() : Py_buffer{} {}
+    ~Buffer() { PyBuffer_Release(this); }
+  } buffer_;
+};
+
+// The four columns of events, checked to be of one length.
+struct EventArrays {
+  EventArrays(py::handle x, py::handle y, py::handle t, py::handle p);
+
+  Array x, y, t, p;
+  EventColumns columns;
+};
+
+Sensor checked_sensor(int64_t height, int64_t width);
+
+}  // namespace ev::bindings

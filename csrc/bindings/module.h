@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace ev::bindings {
+
+void bind_representations(pybind11::module_& module);
+void bind_simulator(pybind11::module_& module);
+
+}  // namespace ev::bindings

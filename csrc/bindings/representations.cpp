@@ -1,0 +1,109 @@
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "arithmetic/binned_time_surface.h"
+#include "arithmetic/count_mean_std.h"
+#include "arithmetic/event_stack.h"
+#include "arithmetic/histogram.h"
+#include "arithmetic/time_surface.h"
+#include "arithmetic/voxel_grid.h"
+#include "bindings/array.h"
+#include "bindings/module.h"
+#include "cpu/represent.h"
+
+namespace ev::bindings {
+namespace {
+
+// One edge of every window: None, an int, or an array with an entry for each row of the output.
+class Edges {
+ public:
+  Edges(py::handle object, const char* name) {
+    if (PyLong_Check(object.ptr())) {
+      int overflow = 0;
+      constant_ = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+      if (overflow) throw std::invalid_argument("window edges must fit in int64");
+    } else if (!object.is_none()) {
+      array_.emplace(object, name);
+    }
+  }
+
+  Integers per_row(int64_t rows) const {
+    return {array_ ? array_->int64_column(rows) : Column{}, constant_};
+  }
+
+ private:
+  std::optional<Array> array_;
+  int64_t constant_ = kNoWindow;
+};
+
+struct Arguments {
+  py::handle x, y, t, p, offsets, starts, ends, out;
+  int threads;
+};
+
+template <class Options>
+void represent(const Options& options, const Arguments& arguments) {
+  const EventArrays events(arguments.x, arguments.y, arguments.t, arguments.p);
+  const Edges starts(arguments.starts, "starts"), ends(arguments.ends, "ends");
+  std::optional<Array> offsets;
+  if (!arguments.offsets.is_none()) offsets.emplace(arguments.offsets, "offsets");
+  const Array out(arguments.out, "out", true);
+
+  if (options.bins < 1 || options.bins > kMaxBins) throw std::invalid_argument("bins is out of range");
+  out.require(out.ndim >= 3, "end in (channels, height, width)");
+  out.require(Options::kWholeNumbers || is_floating(out.type), "be of a floating type");
+
+  Request request{};
+  request.events = events.columns;
+  request.sensor = checked_sensor(out.shape[out.ndim - 2], out.shape[out.ndim - 1]);
+  request.out = out.output();
+  request.samples = offsets ? offsets->elements() - 1 : 1;
+  if (offsets) request.offsets = offsets->int64_column(request.samples + 1);
+  if (out.elements() == 0) return;
+  const int64_t cells = request.samples * Shape::of(options).channels() * request.sensor.pixels();
+  out.require(cells > 0 && out.elements() % cells == 0, "hold whole windows for every sample");
+  request.windows = out.elements() / cells;
+  request.starts = starts.per_row(request.samples * request.windows);
+  request.ends = ends.per_row(request.samples * request.windows);
+
+  const py::gil_scoped_release unlocked;
+  cpu::represent(options, request, greater(arguments.threads, 1));
+}
+
+// Binds name(x, y, t, p, offsets, starts, ends, out, threads, *settings).
+template <class Options, class... Settings>
+void bind(py::module_& module, const char* name, void (*configure)(Options&, Settings...)) {
+  module.def(name, [configure](py::handle x, py::handle y, py::handle t, py::handle p,
+                               py::handle offsets, py::handle starts, py::handle ends,
+                               py::handle out, int threads, Settings... settings) {
+    Options options;
+    configure(options, settings...);
+    represent(options, {x, y, t, p, offsets, starts, ends, out, threads});
+  });
+}
+
+}  // namespace
+
+void bind_representations(py::module_& module) {
+  bind(module, "histogram", +[](Histogram& op, int32_t bins, std::optional<int32_t> cutoff) {
+    op.bins = bins;
+    op.cutoff = cutoff.value_or(INT32_MAX);
+  });
+  bind(module, "event_stack", +[](EventStack& op, int32_t bins, bool by_count) {
+    op.bins = bins;
+    op.by_count = by_count;
+  });
+  bind(module, "voxel_grid", +[](VoxelGrid& op, int32_t bins, bool normalize) {
+    op.bins = bins;
+    op.normalize = normalize;
+  });
+  bind(module, "count_mean_std", +[](CountMeanStd& op, bool released) { op.released_order = released; });
+  bind(module, "time_surface", +[](TimeSurface& op, double tau, bool linear) {
+    op.tau = tau;
+    op.linear = linear;
+  });
+  bind(module, "binned_time_surface", +[](BinnedTimeSurface& op, int32_t bins) { op.bins = bins; });
+}
+
+}  // namespace ev::bindings

@@ -1,0 +1,83 @@
+#include "cpu/represent.h"
+
+#include <stdexcept>
+
+#include "cpu/memory.h"
+#include "cpu/normalize.h"
+#include "cpu/threads.h"
+
+namespace ev::cpu {
+namespace {
+
+void check_offsets(const Request& request) {
+  if (!request.offsets.data) return;
+  int64_t previous = 0;
+  for (int64_t index = 0; index <= request.samples; ++index) {
+    const int64_t offset = request.offsets.get<int64_t>(index);
+    if (offset < previous || offset > request.events.length()) {
+      throw std::invalid_argument("offsets must rise from 0 to the number of events, but offset " +
+                                  std::to_string(index) + " is " + std::to_string(offset));
+    }
+    previous = offset;
+  }
+}
+
+void check_windows(const Request& request) {
+  for (int64_t row = 0; row < request.samples * request.windows; ++row) {
+    if (request.ends[row] >= request.starts[row]) continue;
+    throw std::invalid_argument("window " + std::to_string(row) + " ends before it starts: (" +
+                                std::to_string(request.starts[row]) + ", " +
+                                std::to_string(request.ends[row]) + ")");
+  }
+}
+
+void represent_window(const Kernels& kernels, const WindowEvents& events, Output out, int threads) {
+  if (events.count() > kMaxWindowEvents) {
+    throw std::invalid_argument("a window may hold at most 2^31 - 1 events");
+  }
+  if (!kernels.shape.normalize) return accumulate(kernels, events, out, threads);
+  // A 16-bit output is rounded once, after normalising.
+  const int64_t cells = kernels.output_cells();
+  const bool narrow = size_of(out.type) < 4;
+  const Scratch scratch(narrow ? cells * sizeof(float) : 0);
+  const Output grid = narrow ? Output{scratch.data(), DType::kFloat} : out;
+  accumulate(kernels, events, grid, threads);
+  normalize(grid, cells, threads);
+  if (narrow) store(scratch.data<float>(), cells, out);
+}
+
+void represent_sample(const Kernels& kernels, const Request& request, int64_t sample, int threads) {
+  const EventColumns columns = request.sample(sample);
+  const TimeIndex index(columns.t, threads);
+  const int64_t cells = kernels.output_cells(), first_row = sample * request.windows;
+  const auto window_of = [&](int64_t number) {
+    const int64_t row = first_row + number;
+    return request.infers_window(row) ? index.inferred_window(kernels.shape.closed_window)
+                                      : Window::half_open(request.starts[row], request.ends[row]);
+  };
+  const auto cost = [&](int64_t number) {
+    const int64_t events = index.events_of(index.candidates(window_of(number))).size();
+    return accumulation_cost(events, cells * size_of(request.out.type));
+  };
+  parallel_jobs(request.windows, threads, cost, [&](int64_t number, int own_threads) {
+    const WindowEvents events(columns, index, window_of(number), kernels.shape);
+    represent_window(kernels, events, request.out.at((first_row + number) * cells), own_threads);
+  });
+}
+
+}  // namespace
+
+void represent_with(const Kernels& kernels, const Request& request, int threads) {
+  check_offsets(request);
+  check_windows(request);
+  const int64_t sample_bytes = request.windows * kernels.output_cells() * size_of(request.out.type);
+  prefer_huge_pages(request.out.data, request.samples * sample_bytes);
+  const auto cost = [&](int64_t sample) {
+    return accumulation_cost(request.sample(sample).length(), sample_bytes);
+  };
+  parallel_jobs(request.samples, threads, cost, [&](int64_t sample, int own_threads) {
+    represent_sample(kernels, request, sample, own_threads);
+  });
+}
+
+}  // namespace ev::cpu

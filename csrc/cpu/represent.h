@@ -1,0 +1,31 @@
+// Any representation, for every sample and window of a request.
+#pragma once
+
+#include "common/request.h"
+#include "cpu/accumulate.h"
+
+namespace ev::cpu {
+
+void represent_with(const Kernels& kernels, const Request& request, int threads);
+
+template <class Options>
+void represent(const Options& options, const Request& request, int threads) {
+  const auto run = [&](const Kernel* direct) {
+    const BufferedKernelOf<Options, typename Options::Single> single(options, request.sensor);
+    const BufferedKernelOf<Options, typename Options::Double> wide(options, request.sensor);
+    Kernels kernels{Shape::of(options), request.sensor, direct, &single};
+    if (request.out.type == DType::kDouble) kernels.buffered = &wide;
+    represent_with(kernels, request, threads);
+  };
+  visit_dtype(request.out.type, [&](auto zero) {
+    using Direct = typename Options::template Direct<decltype(zero)>;
+    if constexpr (std::is_void_v<Direct>) {
+      run(nullptr);
+    } else {
+      const KernelOf<Options, Direct> direct(options, request.sensor);
+      run(&direct);
+    }
+  });
+}
+
+}  // namespace ev::cpu

@@ -1,0 +1,65 @@
+"""The compiled extension. An array is an object with the buffer protocol, or a DLPack capsule."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_View: TypeAlias = Any
+_Edges: TypeAlias = _View | int | None
+
+MAX_SIDE: int
+MAX_PIXELS: int
+MAX_BINS: int
+
+def available_cpus() -> int: ...
+def simd() -> str: ...
+def supported_simd() -> list[str]: ...
+def use_simd(name: str, /) -> None: ...
+def overlap(a: _View, b: _View, /) -> bool: ...
+def first_faults(
+    x: _View, y: _View, t: _View, p: _View, height: int, width: int, threads: int, /
+) -> list[int]: ...
+
+class _Representation:
+    def __call__(
+        self,
+        x: _View,
+        y: _View,
+        t: _View,
+        p: _View,
+        offsets: _View | None,
+        starts: _Edges,
+        ends: _Edges,
+        out: _View,
+        threads: int,
+        /,
+        *settings: float | None,
+    ) -> None: ...
+
+histogram: _Representation
+event_stack: _Representation
+voxel_grid: _Representation
+count_mean_std: _Representation
+time_surface: _Representation
+binned_time_surface: _Representation
+
+def simulate(
+    frames: _View,
+    times: _View,
+    levels: _View,
+    ready_at: _View,
+    time: int | None,
+    frames_are_log: bool,
+    off_threshold: float,
+    on_threshold: float,
+    threshold_spread: float,
+    refractory: int,
+    noise_rate: float,
+    hot_pixels: int,
+    hot_pixel_rate: float,
+    seed: int,
+    most_events: int,
+    threads: int,
+    /,
+) -> tuple[NDArray[np.int16], NDArray[np.int16], NDArray[np.int64], NDArray[np.int8]]: ...

@@ -1,0 +1,58 @@
+"""Time units and windows. Inside the library, time is always int64 microseconds."""
+
+import operator
+from typing import Any
+
+from pyevdtl._arrays import Array, as_array, astype, kind_of, library_of
+
+NO_WINDOW = -(2**63)
+"""In a batch's `window`, the start and end of a sample that has none."""
+
+_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+
+
+def to_microseconds(t: Array, unit: str) -> Array:
+    """Times in `unit` ("s", "ms", "us" or "ns") as int64 microseconds, rounded to nearest."""
+    if unit not in _NANOSECONDS:
+        raise ValueError(f"time_unit must be 's', 'ms', 'us' or 'ns', got {unit!r}")
+    t = as_array(t)
+    scale = _NANOSECONDS[unit] / 1000
+    approximate = astype(t, "float64") * scale
+    fits = abs(approximate) < 2.0**63
+    if not fits.all():
+        index = int(astype(fits, "uint8").argmin())
+        raise ValueError(
+            f"event {index} has the time {t.reshape(-1)[index].item()} {unit}, "
+            "which is not finite or does not fit in int64 microseconds"
+        )
+    if kind_of(t) == "f":
+        return astype(library_of(t).round(approximate), "int64")
+    whole = astype(t, "int64")
+    return (whole + 500) // 1000 if unit == "ns" else whole * int(scale)
+
+
+def whole_time(value: Any) -> int:
+    """One edge of a window as an int."""
+    # Ints pass untouched, so that torch.compile keeps them symbolic.
+    if isinstance(value, int):
+        return value
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"window edges are whole microseconds, got {value!r}") from None
+
+
+def edges_of(window: Any) -> tuple[Any, Any]:
+    try:
+        start, end = window
+    except (TypeError, ValueError):
+        raise ValueError(f"window must be (start, end), got {window!r}") from None
+    return start, end
+
+
+def single_window(window: Any) -> tuple[int, int]:
+    start, end = edges_of(window)
+    start, end = whole_time(start), whole_time(end)
+    if end < start:
+        raise ValueError(f"the window ends before it starts: ({start}, {end})")
+    return start, end

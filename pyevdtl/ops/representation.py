@@ -1,0 +1,109 @@
+"""What every representation shares: windows, batches, output types and the NumPy path."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pyevdtl import _core
+from pyevdtl._arrays import Array, view_of
+from pyevdtl._limits import check_output_size
+from pyevdtl._threads import get_num_threads
+from pyevdtl.events import EventBatch, Events
+from pyevdtl.ops.windows import Window, resolve
+
+_FLOAT32 = np.dtype(np.float32)
+
+
+class Representation:
+    """A kernel of the extension, and the torch op of the same name.
+
+    Args:
+        schema: its settings, in the kernel's order and in torch's schema language.
+        channels: the output's dimensions before (height, width), from those settings.
+        whole_numbers: whether integer outputs make sense.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        schema: str,
+        channels: Callable[..., tuple[int, ...]],
+        whole_numbers: bool = False,
+    ) -> None:
+        self.name = name
+        self.schema = schema
+        self.channels = channels
+        self.kinds = "iuf" if whole_numbers else "f"
+        self.kernel = getattr(_core, name)
+        REPRESENTATIONS.append(self)
+
+    def __call__(
+        self,
+        events: Events | EventBatch,
+        settings: tuple[Any, ...],
+        window: Window,
+        dtype: Any,
+        out: Array | None,
+    ) -> Array:
+        if isinstance(events, Events):
+            offsets = None
+        elif isinstance(events, EventBatch):
+            offsets = events.offsets
+        else:
+            raise TypeError(
+                f"{self.name} takes Events or a batch from collate, got {type(events).__name__}; "
+                "wrap an array with Events.from_array"
+            )
+        starts, ends = resolve(events, window)
+        if not isinstance(events.x, np.ndarray):
+            import pyevdtl.torch_ops.representations as tensors
+
+            return tensors.call(self.name, events, offsets, starts, ends, settings, dtype, out)
+
+        shape = self.shape(offsets, starts, events.size, settings)
+        if starts is not None and not isinstance(starts, int):
+            starts, ends = starts.reshape(-1), ends.reshape(-1)
+        inputs = (events.x, events.y, events.t, events.p, offsets, starts, ends)
+        if out is None:
+            dtype = _FLOAT32 if dtype is None else np.dtype(dtype)
+            self.check_type(dtype, dtype.kind)
+            check_output_size(shape, dtype.itemsize)
+            out = np.empty(shape, dtype)
+        else:
+            if not isinstance(out, np.ndarray):
+                raise TypeError(f"out must be a NumPy array, like the events; got {type(out)}")
+            self.check_type(out.dtype, out.dtype.kind)
+            check_out(out, shape, None if dtype is None else np.dtype(dtype), inputs)
+            if not (out.flags.c_contiguous and out.flags.aligned):
+                out[...] = self(events, settings, window, out.dtype, None)
+                return out
+        self.kernel(*inputs, out, get_num_threads(), *settings)
+        return out
+
+    def shape(
+        self, offsets: Array | None, starts: Any, size: Any, settings: tuple[Any, ...]
+    ) -> tuple[int, ...]:
+        if starts is not None and not isinstance(starts, int):
+            rows = starts.shape
+        else:
+            rows = () if offsets is None else (offsets.shape[0] - 1,)
+        return (*rows, *self.channels(*settings), *size)
+
+    def check_type(self, dtype: Any, kind: str) -> None:
+        if kind not in self.kinds:
+            allowed = "a floating" if self.kinds == "f" else "an integer or floating"
+            raise TypeError(f"{self.name} gives {allowed} type, not {dtype}")
+
+
+REPRESENTATIONS: list[Representation] = []
+
+
+def check_out(out: Array, shape: tuple[int, ...], dtype: Any, inputs: tuple[Any, ...]) -> None:
+    if tuple(out.shape) != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, but the result has {shape}")
+    if dtype is not None and dtype != out.dtype:
+        raise TypeError(f"out is {out.dtype}, but dtype is {dtype}")
+    target = view_of(out)
+    if any(hasattr(array, "shape") and _core.overlap(target, view_of(array)) for array in inputs):
+        raise ValueError("out shares memory with an input")

@@ -1,0 +1,8 @@
+"""Importing this registers `torch.ops.pyevdtl.*`.
+
+That happens by itself if torch is imported before pyevdtl, or on the first call with tensors.
+"""
+
+from pyevdtl.torch_ops import representations, simulator
+
+__all__ = ["representations", "simulator"]
