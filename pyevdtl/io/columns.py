@@ -1,0 +1,141 @@
+"""Which column of a table is which, and what unit its times are in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pyevdtl.events import MAX_SIDE, to_microseconds
+from pyevdtl.io.source import Array, FormatError, Options
+
+_UNITS = {
+    "s": "s|secs?|seconds?",
+    "ms": "ms|msecs?|millis|milliseconds?",
+    "us": "[u\u00b5\u03bc](?:s|secs?)|micros|microseconds?",
+    "ns": "ns|nsecs?|nanos|nanoseconds?",
+}
+_TIME = r"(?:time ?stamp|time|stamp|t)s?"
+_DETAIL = r"(?: ?(?:coord|coordinate|pos|position|addr|address|px|pix|pixel)s?|s)?(?: px)?(?: \d+)*"
+_NAMES = {
+    "x": rf"(?:x|col|column){_DETAIL}",
+    "y": rf"(?:y|row){_DETAIL}",
+    "t": rf"{_TIME}(?: ?(?:in )?(?:{'|'.join(_UNITS.values())}))?|\w*seconds",
+    "p": r"(?:ps?|pols?|polarity|polarities|on|sign)(?: \d+)*",
+}
+_ORDERS = ("txyp", "xytp", "xypt", "tpxy", "ptxy", "pxyt")
+_ENOUGH_ROWS = 32
+_NOT_MICROSECONDS = 10**17  # over 3,000 years
+ASK_FOR_UNIT = "give time_unit= (s, ms, us or ns)"
+
+
+def _words(name: str) -> str:
+    words = " ".join(re.findall(r"[^\W_]+|\ufffd", name.lower()))
+    return re.sub(r"^(events?|pixel|pos) ", "", words)
+
+
+def role(name: str) -> str | None:
+    """Which of x, y, t and p a column of this name holds, if any."""
+    words = _words(name)
+    return next((key for key, pattern in _NAMES.items() if re.fullmatch(pattern, words)), None)
+
+
+def unit_in(name: str) -> str | None:
+    """The unit in a name such as `t_us`, `Time [ms]` or `seconds`."""
+    words = _words(name)
+    if re.fullmatch(_TIME, words):
+        return None
+    lead = rf"(?:{_TIME} ?(?:in )?)?"
+    return next((u for u, text in _UNITS.items() if re.fullmatch(f"{lead}(?:{text})", words)), None)
+
+
+def by_name(names: Sequence[str]) -> dict[str, int] | None:
+    """The positions of x, y, t and p, if exactly one name fits each."""
+    roles = [role(name) for name in names]
+    if any(roles.count(key) != 1 for key in "xytp"):
+        return None
+    return {key: roles.index(key) for key in "xytp"}
+
+
+def by_option(options: Options, names: Sequence[str]) -> dict[str, int] | None:
+    """The positions of x, y, t and p, if the user gave them."""
+    if options.columns is not None:
+        return {key: _position(options.columns[key], names) for key in "xytp"}
+    if options.order is None:
+        return None
+    if len(names) != 4:
+        raise FormatError(f"order= names 4 columns, but there are {len(names)}; use columns=")
+    return {key: options.order.index(key) for key in "xytp"}
+
+
+def _position(wanted: str | int, names: Sequence[str]) -> int:
+    if isinstance(wanted, str):
+        if wanted in names:
+            return names.index(wanted)
+    elif 0 <= wanted < len(names):
+        return wanted
+    found = listing(names) if any(names) else f"{len(names)} unnamed ones, numbered from 0"
+    raise FormatError(f"columns= asks for {wanted!r}, but the columns are: {found}")
+
+
+def listing(names: Sequence[str] | Mapping[str, Any]) -> str:
+    shown = [name[:80] for name in list(names)[:20]]
+    return ", ".join(shown) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+
+
+def by_values(sample: Array, options: Options) -> dict[str, int]:
+    """The positions of x, y, t and p, if the first rows allow only one reading."""
+    if sample.shape[1] != 4:
+        raise FormatError(
+            f"there are {sample.shape[1]} unnamed columns; say which are x, y, t, p with columns="
+        )
+    columns = sample.T.astype(np.float64)
+    readings = {order: dict(zip(order, columns, strict=True)) for order in _ORDERS}
+    possible = [order for order, r in readings.items() if _possible(r, options.size)]
+    whole = [o for o in possible if is_whole(readings[o]["x"]) and is_whole(readings[o]["y"])]
+    possible = whole or possible
+    if len(possible) > 1 and len(sample) >= _ENOUGH_ROWS:
+        possible = [order for order in possible if _rises(readings[order]["t"])] or possible
+    if not len(sample):
+        possible = [_ORDERS[0]]
+    if len(possible) != 1:
+        doubt = f"could be {' or '.join(possible)}" if possible else "fit no usual order"
+        raise FormatError(f"the unnamed columns {doubt}; give order=, such as txyp or xytp")
+    return {key: possible[0].index(key) for key in "xytp"}
+
+
+def is_whole(values: Array) -> bool:
+    return values.dtype.kind != "f" or bool((values == np.rint(values)).all())
+
+
+def _possible(reading: Mapping[str, Array], size: tuple[int, int] | None) -> bool:
+    # A few strays must not hide the order: checking the events reports them far better.
+    side = MAX_SIDE if size is None else 2 * max(size)
+    fits = (abs(reading["x"]) < side) & (abs(reading["y"]) < side)
+    fits &= np.isin(reading["p"], (-1, 0, 1))
+    return bool((~fits).sum() <= len(fits) // 100)
+
+
+def _rises(t: Array) -> bool:
+    return bool(t[-1] > t[0] and (np.diff(t) < 0).sum() <= len(t) // 100)
+
+
+def unit_of_whole_times(sample: Array) -> str:
+    """Times that state no unit are microseconds, if they are integers that can be."""
+    if len(sample) and sample.dtype.kind == "f":
+        raise FormatError(f"the times are floats such as {sample[-1]} in no unit; {ASK_FOR_UNIT}")
+    if len(sample) and sample.max() >= _NOT_MICROSECONDS:
+        raise FormatError(f"{sample.max()} is too large for microseconds; {ASK_FOR_UNIT}")
+    return "us"
+
+
+def microseconds(t: Array, unit: str) -> Array:
+    if unit == "us" and t.dtype.kind in "iu" and (t.dtype.itemsize < 8 or t.dtype.kind == "i"):
+        return np.ascontiguousarray(t, np.int64)
+    try:
+        return to_microseconds(t.astype(t.dtype.newbyteorder("="), copy=False), unit)
+    except ValueError as error:
+        worst = t[np.argmax(np.where(np.isfinite(t), np.abs(t), np.inf))]
+        raise FormatError(f"the time {worst} {unit} does not fit in int64 microseconds") from error

@@ -1,0 +1,150 @@
+"""A folder with an events file and, beside it, a list of frames."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyevdtl._optional import require
+from pyevdtl.io import columns, delimited
+from pyevdtl.io.sensors import Frames, imu_samples
+from pyevdtl.io.source import Array, Block, FormatError, Options, Source, Span
+
+_EVENT_SUFFIXES = {".txt", ".csv", ".tsv", ".npy", ".npz", ".bin"}
+_ONLY_EVENT_SUFFIXES = {".h5", ".hdf5", ".raw", ".dat", ".aedat", ".aedat4"}
+_IMAGE = r"\.(?:png|jpe?g|bmp|tiff?|p[gp]m|webp)"
+_GAP = r"""[\s,;|"']"""
+_TIME = r"(?P<t>[+-]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d+)?)"
+_PATH = rf"""(?P<path>[^\s,;|"'][^\t,;|"]*{_IMAGE})"""
+_ROWS = [
+    re.compile(rf"{_GAP}*{row}{_GAP}*(#.*)?", re.IGNORECASE)
+    for row in (f"{_TIME}(?:{_GAP}+{_PATH})?", f"{_PATH}{_GAP}+{_TIME}")
+]
+# Each list's unit, unless its header gives another.
+_LISTS = {"images.txt": "s", "images.csv": "s", "images_timestamps.txt": "us"}
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return {path.name.lower(): path for path in entries if not path.name.startswith(".")}
+
+
+def events_file(folder: Path) -> Path:
+    files = _files(folder)
+    if "metadata.yaml" in files and any(name.endswith((".db3", ".mcap")) for name in files):
+        raise FormatError("ROS bags are not supported; export the events first")
+    nested = [*_files(folder / "events").values(), *_files(folder / "events" / "left").values()]
+    found = [
+        path
+        for path in (*files.values(), *nested)
+        if path.stem.lower() == "events"
+        and path.suffix.lower() in _EVENT_SUFFIXES | _ONLY_EVENT_SUFFIXES
+    ]
+    found = found or [
+        path for path in files.values() if path.suffix.lower() in _ONLY_EVENT_SUFFIXES
+    ]
+    found = [path for path in found if path.is_file()]
+    if not found:
+        raise FormatError("the folder has no events file, such as events.txt or events.h5")
+    if len(found) > 1:
+        names = columns.listing([path.name for path in found])
+        raise FormatError(f"the folder has several events files: {names}; open one, or keep one")
+    return found[0]
+
+
+class Folder(Source):
+    def __init__(self, path: Path, events: Source) -> None:
+        super().__init__(events.path, Options())
+        self.folder = path
+        self.events, self.fractional = events, events.fractional
+        self.format = f"folder with {events.path.name} ({events.format})"
+        self.size, self.size_source = events.size, events.size_source
+        files = _files(path)
+        listed = next((files[name] for name in _LISTS if name in files), None)
+        self._frames = None if listed is None else _listed_frames(listed)
+        if self._frames and (self.size is None or self.size_source == "inferred"):
+            height, width = self._frames[0].image.shape[:2]
+            self.size, self.size_source = (height, width), "frames"
+
+    def blocks(self, mark: Any = None) -> Iterator[Block]:
+        return self.events.blocks(mark)
+
+    def spans(self) -> Iterator[Span]:
+        return self.events.spans()
+
+    def frames(self) -> Frames:
+        return self.events.frames() if self._frames is None else self._frames
+
+    def triggers(self) -> Array:
+        return self.events.triggers()
+
+    def imu(self) -> Array:
+        path = _files(self.folder).get("imu.txt")
+        if path is None:
+            return self.events.imu()
+        with delimited.open_text(path) as file:
+            lines = file.readlines()
+        try:
+            if (start := delimited.find_table(lines, width=7)) is None:
+                raise FormatError("no line has 7 numbers")
+            lines = [line for line in lines[start.line :] if not delimited.is_blank(line)]
+            rows = np.loadtxt(lines, delimiter=start.separator, usecols=range(7), ndmin=2)
+        except ValueError as error:
+            raise FormatError(f"imu.txt needs rows of seconds ax ay az gx gy gz: {error}") from None
+        return imu_samples(columns.microseconds(rows[:, 0], "s"), rows[:, 1:4], rows[:, 4:])
+
+
+def _listed_frames(path: Path) -> Frames:
+    with delimited.open_text(path) as file:
+        text = file.read()
+    try:
+        times, names = _parse_list(text, _LISTS[path.name.lower()])
+        images = [path.parent / name.replace("\\", "/") for name in names]
+        images = images or _images_in_order(path.parent, len(times))
+    except FormatError as error:
+        raise FormatError(f"{path.name}: {error}") from error
+    return Frames(times, [partial(_load_image, image) for image in images])
+
+
+def _parse_list(text: str, unit: str) -> tuple[Array, list[str]]:
+    delimited.require_text(text)
+    rows: list[re.Match[str]] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        row = next(filter(None, (pattern.fullmatch(line) for pattern in _ROWS)), None)
+        if row and (not rows or bool(row["path"]) == bool(rows[0]["path"])):
+            rows.append(row)
+        elif not delimited.is_blank(line) and (rows or re.search(_IMAGE, line, re.IGNORECASE)):
+            raise FormatError(f"line {number} is not a time and an image: {delimited.shown(line)}")
+        elif not rows:
+            cells = re.findall(r"\w+(?: *[\[(]\w+)?", line)
+            unit = next(filter(None, map(columns.unit_in, cells)), unit)
+    if not rows and text.strip():
+        raise FormatError("no line is a time and an image, such as 0.04 images/0001.png")
+    delimited.has_decimal_commas([[row["t"]] for row in rows])
+    times = np.array([float(row["t"].replace(",", ".")) for row in rows])
+    return columns.microseconds(times, unit), [row["path"] for row in rows if row["path"]]
+
+
+def _images_in_order(folder: Path, count: int) -> list[Path]:
+    files = _files(folder / "images") or _files(folder / "images_corrected")
+    names = [name for name in files if re.search(f"{_IMAGE}$", name)]
+    if len(names) != count:
+        raise FormatError(f"it lists {count} times, but the images folder has {len(names)} images")
+    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    return [files[name] for name in names]
+
+
+def _load_image(path: Path) -> Array:
+    pillow = require("PIL.Image", extra="io")
+    try:
+        with pillow.open(path) as image:
+            plain = image.mode in ("L", "I;16", "I", "F", "RGB", "RGBA")
+            return np.array(image if plain else image.convert("RGB"))
+    except (OSError, SyntaxError, pillow.DecompressionBombError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FormatError(f"cannot read the frame {path}: {reason}") from error
