@@ -128,7 +128,8 @@ class Text(Source):
         if (rows := self._load(lines, types)) is not None:
             return rows
         numbers = [i for i, line in enumerate(lines) if not delimited.is_blank(line)]
-        if self.width == len(types[0].names or ()):
+        wanted = len(types[0].names or ())
+        if self.width == wanted:
             lines = [line.rstrip(",;| \t") for line in lines]
         if (rows := self._load([lines[i] for i in numbers], types)) is not None:
             return rows
@@ -138,7 +139,7 @@ class Text(Source):
             numbers = numbers[len(half) :] if fine else half
         line = delimited.shown(text.split("\n")[numbers[0]])
         raise FormatError(
-            f"line {first_line + numbers[0] + 1} is not a row of {len(types[0].names or ())} numbers like "
+            f"line {first_line + numbers[0] + 1} is not a row of {wanted} numbers like "
             f"line {self.skip + 1}: {line}"
         )
 
