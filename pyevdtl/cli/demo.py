@@ -27,10 +27,10 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Simulate a scene, draw each representation and time it. Needs no file."""
+    out.mkdir(parents=True, exist_ok=True)
     events = _simulate(seed)
     shown = events.cut(*_SHOWN)
     tensors = {kind: kind.build(shown) for kind in Representation}
-    out.mkdir(parents=True, exist_ok=True)
     sheets = {kind.name: {kind: tensor} for kind, tensor in tensors.items()} | {"all": tensors}
     for name, content in sheets.items():
         with whole_file(out / f"{name}.png") as temporary:

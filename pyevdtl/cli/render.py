@@ -123,10 +123,11 @@ def _tensor_paths(npy: Path, kinds: list[Representation]) -> dict[Representation
 
 def _edges(recording: Recording, start: str | None, end: str | None) -> tuple[Any, Any]:
     """--start and --end on the recording's clock, each None if not given."""
-    options.survey(recording)
-    if recording.time_range is None:
+    with progress("Indexing"):
+        covered = recording.time_range
+    if covered is None:
         raise ValueError(f"{recording.path}: the recording has no events to draw")
-    earliest, stop = recording.time_range
+    earliest, stop = covered
     first, last = (
         None if text is None else options.microseconds(name, text) + earliest * text.startswith("+")
         for name, text in (("--start", start), ("--end", end))
@@ -151,7 +152,7 @@ def _picture_window(
         # The middle by count, since a recording often begins and ends at rest.
         wanted = round(math.prod(recording.size) * _EVENTS_PER_PIXEL)
         wanted = count or min(max(wanted, _FEWEST_EVENTS), _MOST_EVENTS)
-        middle = max(recording.summary().count // wanted - 1, 0) // 2
+        middle = max(options.survey(recording).count // wanted - 1, 0) // 2
         with progress("Choosing a window", "events") as recording.progress:
             typical = next(islice(recording.windows(count=wanted), middle, None))
         if length is None and first is None and last is None:
@@ -172,7 +173,10 @@ def _video_windows(
     fps: float,
 ) -> tuple[int, Iterator[Events]]:
     if count is not None:
-        total, windows = -(-recording.summary().count // count), recording.windows(count=count)
+        total, windows = (
+            -(-options.survey(recording).count // count),
+            recording.windows(count=count),
+        )
     else:
         earliest, stop = recording.time_range or (0, 0)
         first, last = earliest if first is None else first, stop if last is None else last

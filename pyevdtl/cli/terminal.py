@@ -25,10 +25,12 @@ def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
 
 
 @contextmanager
-def progress(label: str, unit: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(
+    label: str, unit: str = "", total: int | None = None
+) -> Iterator[Callable[[int], None]]:
     """Show a bar while standard error is a terminal; yield the function that advances it."""
     console = Console(stderr=True)
-    count = TextColumn(f"{{task.completed:,}} {unit}")
+    count = TextColumn(f"{{task.completed:,}} {unit}" if unit else "")
     parts = TextColumn(label), BarColumn(), count, TimeElapsedColumn()
     with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(label, total=total)

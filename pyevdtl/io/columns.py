@@ -98,7 +98,8 @@ def by_values(sample: Array, options: Options) -> dict[str, int]:
     possible = whole or possible
     if len(possible) > 1 and len(sample) >= _ENOUGH_ROWS:
         possible = [order for order in possible if _rises(readings[order]["t"])] or possible
-    if not len(sample):
+    # Of the usual layouts, only the Event Camera Dataset's begins with fractional times.
+    if not len(sample) or (_ORDERS[0] in whole and not is_whole(columns[0])):
         possible = [_ORDERS[0]]
     if len(possible) != 1:
         doubt = f"could be {' or '.join(possible)}" if possible else "fit no usual order"

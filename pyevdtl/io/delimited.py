@@ -14,7 +14,8 @@ from pyevdtl.io.source import FormatError
 # None is any run of white space. A comma comes late, since it may be a decimal mark.
 SEPARATORS = (";", "\t", "|", ",", None)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|true|false", re.IGNORECASE | re.ASCII)
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_ERROR_CELL = re.compile(r"#(?:N/A|[A-Z/0]+[!?])|##+(?=[,;\t])")
 
 
 def open_text(path: Path) -> TextIO:
@@ -27,9 +28,16 @@ def require_text(text: str) -> None:
         raise FormatError("the file is binary or UTF-16, not plain text; save it as UTF-8")
 
 
+def expose_error_cells(text: str) -> str:
+    """Keep a spreadsheet's #N/A or #VALUE! from passing as a comment, which would hide its row."""
+    if "#" not in text:
+        return text
+    return _ERROR_CELL.sub(lambda cell: cell[0].replace("#", "?"), text)
+
+
 def is_blank(line: str) -> bool:
     """Whether a line is a comment, or has nothing but separators."""
-    return not line.partition("#")[0].strip(' \t\n,;|"\x1a\ufeff\xa0')
+    return not expose_error_cells(line).partition("#")[0].strip(' \t\n,;|"\x1a\ufeff\xa0')
 
 
 def is_number(cell: str) -> bool:
@@ -46,14 +54,17 @@ def split(line: str, separator: str | None) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def has_decimal_commas(rows: Sequence[Sequence[str]]) -> bool:
-    marked = [cell for row in rows for cell in row if "," in cell and is_number(cell)]
-    if marked and all(_THOUSANDS.fullmatch(cell) for cell in marked):
-        raise FormatError(
-            f"the comma in {marked[0]} could mark thousands or decimals; "
-            "save the file with decimal points and no thousands separators"
-        )
-    return bool(marked)
+def has_decimal_commas(rows: Sequence[Sequence[str]], separator: str | None = None) -> bool:
+    numbers = [cell for row in rows for cell in row if is_number(cell)]
+    # Semicolons come from the countries that write 1.280 for 1280.
+    for mark in ",." if separator == ";" else ",":
+        marked = [cell for cell in numbers if mark in cell]
+        if marked and all(_THOUSANDS.fullmatch(cell) for cell in marked):
+            raise FormatError(
+                f"the {mark!r} in {marked[0]} could mark thousands or decimals; save the file "
+                "with commas between columns, decimal points and no thousands separators"
+            )
+    return any("," in cell for cell in numbers)
 
 
 def shown(line: str) -> str:
@@ -74,7 +85,8 @@ def find_table(lines: Sequence[str], width: int) -> Start | None:
     for number, line in enumerate(lines):
         if is_blank(line):
             continue
-        readings = {sep: split(line.partition("#")[0], sep) for sep in SEPARATORS}
+        content = expose_error_cells(line).partition("#")[0]
+        readings = {sep: split(content, sep) for sep in SEPARATORS}
         numbers = {sep: sum(map(is_number, cells)) for sep, cells in readings.items()}
         best = max(SEPARATORS, key=numbers.__getitem__)
         words = sum(map(bool, readings[best])) - numbers[best]

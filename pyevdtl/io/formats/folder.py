@@ -20,10 +20,10 @@ _ONLY_EVENT_SUFFIXES = {".h5", ".hdf5", ".raw", ".dat", ".aedat", ".aedat4"}
 _IMAGE = r"\.(?:png|jpe?g|bmp|tiff?|p[gp]m|webp)"
 _GAP = r"""[\s,;|"']"""
 _TIME = r"(?P<t>[+-]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d+)?)"
-_PATH = rf"""(?P<path>[^\s,;|"'][^\t,;|"]*{_IMAGE})"""
+_PATH = rf"""(?P<path>[^\s,;|"'][^\t,;|"]*?{_IMAGE})"""
 _ROWS = [
     re.compile(rf"{_GAP}*{row}{_GAP}*(#.*)?", re.IGNORECASE)
-    for row in (f"{_TIME}(?:{_GAP}+{_PATH})?", f"{_PATH}{_GAP}+{_TIME}")
+    for row in (f"{_TIME}(?:{_GAP}+{_PATH}(?:{_GAP}.*)?)?", f"{_PATH}{_GAP}+{_TIME}")
 ]
 # Each list's unit, unless its header gives another.
 _LISTS = {"images.txt": "s", "images.csv": "s", "images_timestamps.txt": "us"}
@@ -88,7 +88,7 @@ class Folder(Source):
         if path is None:
             return self.events.imu()
         with delimited.open_text(path) as file:
-            lines = file.readlines()
+            lines = delimited.expose_error_cells(file.read()).split("\n")
         try:
             if (start := delimited.find_table(lines, width=7)) is None:
                 raise FormatError("no line has 7 numbers")

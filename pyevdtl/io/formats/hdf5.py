@@ -32,7 +32,7 @@ class _Datasets(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in self._opened:
             dataset = self.file.get(name) if name else None
-            if not hasattr(dataset, "dtype"):
+            if not hasattr(dataset, "shape"):
                 raise KeyError(name)
             self._opened[name] = dataset
             pipeline = self._opened[name].id.get_create_plist()

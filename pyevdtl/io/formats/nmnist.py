@@ -14,6 +14,7 @@ from pyevdtl.io.source import Block, FormatError, Options, Source
 _RECORD = np.dtype([("x", "u1"), ("y", "u1"), ("high", "u1"), ("low", ">u2")])
 _OVERFLOW_ROW = 240  # not an event: it moves the clock on
 _OVERFLOW_STEP = 1 << 13
+_LEAP = 500_000  # longer than a whole recording of these data sets
 
 
 class NMnist(Source):
@@ -24,7 +25,7 @@ class NMnist(Source):
         require_whole_records(path, 0, _RECORD.itemsize)
         # With no signature to go by, any other .bin file would decode to plausible noise.
         steps = np.diff(next(self.blocks()).t)
-        if (steps < 0).sum() > max(len(steps) // 4, 8):
+        if (steps < -_LEAP).sum() > max(len(steps) // 8, 3):
             raise FormatError("this is not an N-MNIST or N-Caltech101 file: its times are random")
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:

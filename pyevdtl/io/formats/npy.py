@@ -96,6 +96,8 @@ class _Members(Mapping[str, _StoredArray]):
     def __getitem__(self, name: str) -> _StoredArray:
         if name not in self._opened:
             entry = self._entries[name]
+            if entry.header_offset < 0:
+                raise zipfile.BadZipFile(f"{entry.filename} starts before the file does")
             self._opened[name] = _StoredArray(lambda: self._stream(entry), entry.file_size)
         return self._opened[name]
 

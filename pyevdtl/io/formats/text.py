@@ -36,7 +36,7 @@ class Text(Source):
             delimited.split(line.partition("#")[0], self.separator) for line in data[:_SAMPLE_ROWS]
         ]
         self.width = len(rows[0])
-        self.decimal_commas = delimited.has_decimal_commas(rows)
+        self.decimal_commas = delimited.has_decimal_commas(rows, self.separator)
         self.booleans = any(cell.lower() in ("true", "false") for cell in rows[0])
         # Spreadsheets pad tables with empty columns.
         used = [i for i, cell in enumerate(rows[0]) if cell]
@@ -47,30 +47,32 @@ class Text(Source):
                 f"cannot tell x, y, t and p among the columns {columns.listing(names)}; "
                 "name them with columns= or order="
             )
+        body = "\n".join(lines[self.skip :])
         if found is None:
             fields = [(str(i), "f8") for i in used]
-            sample = self._parse("\n".join(lines[self.skip :]), self.skip, [np.dtype(fields)])
+            sample = self._parse(body, self.skip, [np.dtype(fields)])
             found = columns.by_values(sample.view("f8").reshape(len(sample), -1), options)
         self.places = {key: used[at] for key, at in found.items()}
         written = [row[self.places["t"]] for row in rows if len(row) == self.width]
         self._choose_types(rows[0])
-        sample = self._parse("\n".join(lines[self.skip :]), self.skip, self.types)
+        sample = self._parse(body, self.skip, self.types)
         x, y, t, _ = (sample[str(self.places[key])] for key in "xytp")
         self.fractional = not (columns.is_whole(x) and columns.is_whole(y))
-        self.unit = (
-            options.time_unit or columns.unit_in(names[found["t"]]) or self._unit(t, written)
-        )
+        self.unit = options.time_unit or columns.unit_in(names[found["t"]])
+        if self.unit is None and self._in_seconds(t, written):
+            self.unit = "s"
+        self._times(t)
 
     def _header(self, lines: list[str], used: list[int]) -> list[str]:
         """The columns' names, from the lines above the data. Also reads a `width height` line."""
         names = [""] * len(used)
         for line in lines:
-            line = line.lstrip("#%/ ")
             sides = [cell for cell in delimited.split(line, self.separator) if cell]
             if len(sides) == 2 and all(side.isdecimal() for side in sides):
                 self.size = int(sides[1]), int(sides[0])
+            joined = re.sub(r" +(?=[\[(])", "_", line.lstrip("#%/ "))  # as in "time [s]"
             for separator in (self.separator, *delimited.SEPARATORS):
-                cells = delimited.split(re.sub(r" +(?=[\[(])", "_", line), separator)
+                cells = delimited.split(joined, separator)
                 if len(cells) == self.width:
                     cells = [cells[i] for i in used]
                 if len(cells) != len(used) or not any(cells):
@@ -89,15 +91,16 @@ class Text(Source):
         floats = [(name, "f8") for name, _ in exact]
         self.types = list(dict.fromkeys(map(np.dtype, (exact, loose, floats))))
 
-    def _unit(self, t: Array, written: list[str]) -> str:
+    def _in_seconds(self, t: Array, written: list[str]) -> bool:
         decimals = max(len(re.sub(r"^[^.,]*.?|.*e.*", "", cell, flags=re.I)) for cell in written)
         event_camera_dataset = sorted("xytp", key=self.places.__getitem__) == list("txyp")
         if event_camera_dataset and (decimals >= 6 or not columns.is_whole(t)):
-            return "s"
+            return True
         # In any finer unit, a fourth decimal would be below the cameras' microsecond clocks.
-        if decimals > 3 and not columns.is_whole(t):
-            return "s"
-        return columns.unit_of_whole_times(t)
+        return decimals > 3 and not columns.is_whole(t)
+
+    def _times(self, t: Array) -> Array:
+        return columns.microseconds(t, self.unit or columns.unit_of_whole_times(t))
 
     def _load(self, lines: list[str], types: list[np.dtype[Any]]) -> Array | None:
         for dtype in types:
@@ -121,8 +124,8 @@ class Text(Source):
         if self.decimal_commas and self.separator == ",":
             plain = re.sub(r'"([^",\n]*),([^",\n]*)"|("[^"\n]*")', _with_point, plain)
         elif self.decimal_commas:
-            plain = plain.replace(",", ".")
-        lines = plain.split("\n")
+            plain = plain.replace(".", "?").replace(",", ".")  # a point would mark thousands
+        lines = delimited.expose_error_cells(plain).split("\n")
         if all(map(delimited.is_blank, lines)):
             return np.zeros(0, types[0])
         if (rows := self._load(lines, types)) is not None:
@@ -152,7 +155,7 @@ class Text(Source):
             while text := file.read(_CHARACTERS) + file.readline(_CHARACTERS):
                 rows = self._parse(text, line, self.types)
                 x, y, t, p = (rows[str(self.places[key])] for key in "xytp")
-                yield Block(x, y, columns.microseconds(t, self.unit), p, (position, line))
+                yield Block(x, y, self._times(t), p, (position, line))
                 position, line = file.tell(), line + text.count("\n")
 
 

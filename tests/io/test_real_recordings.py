@@ -1,0 +1,61 @@
+"""Recordings from real cameras, against figures from other readers."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pyevdtl import io
+
+RECORDINGS = [
+    "formats/street_evt3.raw",
+    "formats/spinner_evt2.raw",
+    "formats/cradle.aedat4",
+    "formats/disk.aedat",
+    "formats/ncars.dat",
+    "formats/nmnist.bin",
+    "formats/pedro_txyp.npy",
+    "slider_depth/events.txt",
+]
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_expected_figures(shared_data, name):
+    expected = json.loads((shared_data / "expected.json").read_text())[name]
+    recording = io.open(shared_data / name, (100, 120) if "ncars" in name else None)
+    events = recording.read()
+    assert expected == {
+        "size": list(events.size),
+        "count": len(events),
+        "t_first": events.t[0],
+        "t_last": events.t[-1],
+        "sum_x": events.x.sum(),
+        "sum_y": events.y.sum(),
+        "on": events.p.sum(),
+    }
+    assert sum(map(len, recording.windows(duration=3001))) == len(events)
+
+
+def test_frame_times_are_the_middle_of_the_cameras_exposure_signal(shared_data):
+    recording = io.open(shared_data / "formats/cradle.aedat4")
+    exposure = recording.triggers[recording.triggers["channel"] == 4]
+    opened, closed = exposure["t"][1:3]
+    assert len(recording.frames) == 13
+    assert recording.frames[0][1:] == ((opened + closed) // 2, closed - opened)
+
+
+def test_a_slowly_rolling_camera_measures_gravity(shared_data):
+    imu = io.open(shared_data / "formats/disk.aedat").imu
+    assert np.linalg.norm(imu["acceleration"], axis=1).mean() == pytest.approx(9.8, abs=0.5)
+
+
+@pytest.mark.parametrize(("name", "frames"), [("slider_depth", 87), ("shake_a", 23)])
+def test_folders(shared_data, name, frames):
+    recording = io.open(shared_data / name)
+    assert (recording.size, len(recording.frames)) == ((180, 240), frames)
+
+
+@pytest.mark.parametrize("name", ["ros1_evt3.bag", "ros2_evt3"])
+def test_ros_bags_are_refused(shared_data, name):
+    with pytest.raises(ValueError, match="ROS bags are not supported"):
+        io.open(shared_data / "formats" / name)
