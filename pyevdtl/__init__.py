@@ -9,6 +9,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from pyevdtl._build import __version__, build_info
 from pyevdtl._threads import get_num_threads, set_num_threads
 from pyevdtl.events import EventBatch, Events, collate, concatenate
+from pyevdtl.io import Recording, open, read
 from pyevdtl.ops import (
     binned_time_surface,
     count_mean_std,
@@ -25,6 +26,7 @@ if "torch" in sys.modules:
 __all__ = [
     "EventBatch",
     "Events",
+    "Recording",
     "__version__",
     "binned_time_surface",
     "build_info",
@@ -35,6 +37,8 @@ __all__ = [
     "frames_to_events",
     "get_num_threads",
     "histogram",
+    "open",
+    "read",
     "set_num_threads",
     "time_surface",
     "voxel_grid",

@@ -1,29 +1,26 @@
 // The newest event's position in the window, per time bin, pixel and polarity.
 #pragma once
 
-#include "arithmetic/representation.h"
+#include "arithmetic/newest.h"
 
 namespace ev {
 
 struct BinnedTimeSurface : Layout {
-  template <class Real>
-  struct Newest : KeepingLargest<Real> {
+  struct Position {
     Window window;
-    double inverse_span;
 
-    EV_HD Newest(const BinnedTimeSurface&, const Window& window)
-        : window(window), inverse_span(1 / to_double(window.span)) {}
+    EV_HD Position(const BinnedTimeSurface&, const Window& window) : window(window) {}
 
-    EV_HD Real value(const Event& event, int) const {
-      return static_cast<Real>(window.elapsed(event.t) * inverse_span);
-    }
+    EV_HD static float measure(int32_t offset) { return offset; }
+    EV_HD float shape(float elapsed) const { return elapsed / static_cast<int32_t>(window.span); }
+    EV_HD double long_value(int64_t t) const { return window.elapsed(t) / to_double(window.span); }
   };
 
-  using Single = Newest<float>;
-  using Double = Newest<double>;
+  using Single = Newest<Position>::PerCell;
+  using Double = Newest<Position>::Double;
 
   template <class T>
-  using Direct = Where<std::is_floating_point_v<T>, Newest<T>>;
+  using Direct = Where<std::is_same_v<T, float>, Newest<Position>::PerEvent>;
 };
 
 }  // namespace ev

@@ -24,7 +24,7 @@ struct CountMeanStd : Layout {
     };
     using Value = double;
     using Result = double;
-    static constexpr bool kOrderFree = false;
+    static constexpr int64_t kExactEvents = 0;
 
     Window window;
     double inverse_span;

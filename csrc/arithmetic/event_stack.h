@@ -13,6 +13,7 @@ struct EventStack : Layout {
   template <class T>
   struct Sum : Summing<T> {
     using Result = T;
+    static constexpr int64_t kExactEvents = kCountsTo<T>;
 
     EV_HD Sum(const EventStack&, const Window&) {}
     EV_HD static T value(const Event& event, int) { return event.on ? 1 : -1; }

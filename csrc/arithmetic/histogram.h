@@ -16,6 +16,7 @@ struct Histogram : Layout {
   struct Capped {
     using Cell = T;
     using Value = Tally;
+    static constexpr int64_t kExactEvents = kCountsTo<T>;
     T cap;
 
     EV_HD Capped(const Histogram& options, const Window&) : cap(narrow<T>(options.cutoff)) {}
@@ -44,9 +45,9 @@ struct Histogram : Layout {
   using Double = Single;
 
   template <class T>
-  using Direct = Where<std::is_same_v<T, float> || std::is_same_v<T, uint8_t> ||
-                           std::is_same_v<T, int16_t>,
-                       Capped<T>>;
+  using Direct =
+      Where<std::is_same_v<T, float> || std::is_same_v<T, uint8_t> || std::is_same_v<T, int16_t>,
+            Capped<T>>;
 };
 
 }  // namespace ev

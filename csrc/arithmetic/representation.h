@@ -1,16 +1,19 @@
 // What a representation tells the CPU loops and the GPU kernels.
 //
-// A representation is a struct with a constructor from (Options, Window), the traits below, and:
+// A representation is a struct with a constructor from (Options, Window), and:
 //
 //   Cell, Value, Result       an accumulator (all zero bytes when empty), what an event adds to it,
 //                             and the number that it ends as
+//   kExactEvents              how many events a cell takes with no rounding, so in any order
 //   value(event, tap)         what the event adds to its cell in bin `event.bin + tap`
+//   refine(value)             optional: a costly last step, left until the event is known to count
 //   add(cell, value)
 //   merge(cell, other)        folds in an accumulator that took other events
 //   finish(cell, component)   an empty cell must give 0
 //
 // Its Options name three variants of it: Direct<T>, which accumulates in an output of type T (void
-// where there is none); Single, for any output up to 32-bit floats; and Double.
+// where there is none); Single, for any output up to 32-bit floats; and Double. Where time matters
+// beyond the bin, the first two see only short windows (Window::is_short).
 #pragma once
 
 #include "arithmetic/event.h"
@@ -20,12 +23,13 @@ namespace ev {
 
 constexpr int32_t kMaxBins = 1 << 20;
 constexpr int64_t kMaxWindowEvents = INT32_MAX;  // what a 32-bit cell can count
+constexpr int64_t kFloatWholeNumbers = 1 << 24;
 
 // The defaults of a representation's Options, which give its shape.
 struct Layout {
-  static constexpr int kPlanes = 2;      // of cells in a bin: 2 keeps OFF and ON apart
-  static constexpr int kComponents = 1;  // output planes per plane of cells
-  static constexpr int kTaps = 1;        // consecutive bins that one event adds to
+  static constexpr int kPlanes = 2;             // of cells in a bin: 2 keeps OFF and ON apart
+  static constexpr int kComponents = 1;         // output planes per plane of cells
+  static constexpr int kTaps = 1;               // consecutive bins that one event adds to
   static constexpr bool kUsesTime = true;       // beyond choosing the bin
   static constexpr bool kClosedWindow = false;  // an inferred window ends on the last event
   static constexpr bool kBilinear = false;      // float coordinates spread over four pixels
@@ -55,6 +59,10 @@ struct Shape {
   EV_HD int64_t channels() const { return int64_t{bins} * planes * components; }
 };
 
+// How far a cell of type T can count in ones.
+template <class T>
+constexpr int64_t kCountsTo = std::is_integral_v<T> ? kMaxWindowEvents : kFloatWholeNumbers;
+
 // The value of an event that only counts.
 struct Tally {};
 
@@ -63,19 +71,19 @@ template <class CellType, class ValueType = CellType>
 struct Summing {
   using Cell = CellType;
   using Value = ValueType;
-  static constexpr bool kOrderFree = std::is_integral_v<Cell>;  // any order gives the same bits
+  static constexpr int64_t kExactEvents = std::is_integral_v<Cell> ? kMaxWindowEvents : 0;
 
   EV_HD static void add(Cell& cell, Value value) { cell += value; }
   EV_HD static void merge(Cell& cell, Cell other) { cell += other; }
 };
 
 // Cells that keep the largest of non-negative values.
-template <class Real>
+template <class T>
 struct KeepingLargest {
-  using Cell = Real;
-  using Value = Real;
-  using Result = Real;
-  static constexpr bool kOrderFree = true;
+  using Cell = T;
+  using Value = T;
+  using Result = T;
+  static constexpr int64_t kExactEvents = kMaxWindowEvents;
 
   EV_HD static void add(Cell& cell, Value value) { cell = greater(cell, value); }
   EV_HD static void merge(Cell& cell, Cell other) { add(cell, other); }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arithmetic/exp.h"
-#include "arithmetic/representation.h"
+#include "arithmetic/newest.h"
 
 namespace ev {
 
@@ -12,27 +12,32 @@ struct TimeSurface : Layout {
   double tau = 1;
   bool linear = false;
 
-  // Decay falls with age, so the newest event is the one with the largest value.
-  template <class Real>
-  struct Decayed : KeepingLargest<Real> {
+  struct Decay {
     Window window;
     double rate;
     bool linear;
 
-    EV_HD Decayed(const TimeSurface& options, const Window& window)
+    EV_HD Decay(const TimeSurface& options, const Window& window)
         : window(window), rate(-1 / options.tau), linear(options.linear) {}
 
-    EV_HD Real value(const Event& event, int) const {
-      const Real exponent = static_cast<Real>(window.age(event.t) * rate);
+    template <class Real>
+    EV_HD Real shape(Real age) const {
+      const Real exponent = age * static_cast<Real>(rate);
       return linear ? greater<Real>(1 + exponent, 0) : exp_nonpositive(exponent);
     }
+
+    EV_HD float measure(int32_t offset) const {
+      return static_cast<int32_t>(window.short_offset(window.end) - offset);
+    }
+
+    EV_HD double long_value(int64_t t) const { return shape(window.age(t)); }
   };
 
-  using Single = Decayed<float>;
-  using Double = Decayed<double>;
+  using Single = Newest<Decay>::PerCell;
+  using Double = Newest<Decay>::Double;
 
   template <class T>
-  using Direct = Where<std::is_floating_point_v<T>, Decayed<T>>;
+  using Direct = Where<std::is_same_v<T, float>, Newest<Decay>::PerEvent>;
 };
 
 }  // namespace ev

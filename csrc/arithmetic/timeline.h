@@ -33,6 +33,12 @@ struct Window {
     return static_cast<uint64_t>(t) - static_cast<uint64_t>(start);
   }
 
+  EV_HD int64_t time_at(uint64_t offset) const { return static_cast<int64_t>(start + offset); }
+
+  // In a short window, times fit in 32-bit lanes.
+  EV_HD bool is_short() const { return span < (1u << 30); }
+  EV_HD uint32_t short_offset(int64_t t) const { return static_cast<uint32_t>(offset(t)); }
+
   // Times are subtracted as integers before any float appears.
   EV_HD double elapsed(int64_t t) const { return to_double(offset(t)); }
 

@@ -13,62 +13,69 @@ struct VoxelGrid : Layout {
 
   // An event's weights are whole numbers over the span. Working with those numerators makes an
   // event on a bin's centre give exactly 0 to the next, and opposite events cancel exactly.
-  struct Weights {
+  struct Numerators {
     Window window;
-    double span, intervals;
+    uint32_t intervals;
 
-    EV_HD Weights(const VoxelGrid& options, const Window& window)
-        : window(window), span(to_double(window.span)), intervals(options.bins - 1) {}
+    EV_HD Numerators(const VoxelGrid& options, const Window& window)
+        : window(window), intervals(options.bins - 1) {}
 
-    EV_HD double numerator(const Event& event, int tap) const {
-      const double upper = window.elapsed(event.t) * intervals - event.bin * span;
-      return clamp(tap ? upper : span - upper, 0.0, span) * event.share;
+    // Signed by polarity. The products may wrap, since their difference lies from 0 to the span.
+    EV_HD int32_t in_short_window(const Event& event, int tap) const {
+      const uint32_t span = static_cast<uint32_t>(window.span);
+      const uint32_t upper = window.short_offset(event.t) * intervals - event.bin * span;
+      const uint32_t numerator = tap ? upper : span - upper;
+      return static_cast<int32_t>(event.on ? numerator : -numerator);
+    }
+
+    EV_HD double in_any_window(const Event& event, int tap) const {
+      const uint64_t upper = window.offset(event.t) * intervals - event.bin * window.span;
+      const double numerator = to_double(tap ? upper : window.span - upper);
+      return event.on ? numerator : -numerator;
     }
   };
 
   template <class Real>
   struct Floating : Summing<Real> {
     using Result = Real;
-    Weights weights;
-    double inverse_span;
+    Numerators numerators;
+    Real span;
 
     EV_HD Floating(const VoxelGrid& options, const Window& window)
-        : weights(options, window), inverse_span(1 / weights.span) {}
+        : numerators(options, window), span(static_cast<Real>(window.span)) {}
 
     EV_HD Real value(const Event& event, int tap) const {
-      const Real weight = static_cast<Real>(weights.numerator(event, tap) * inverse_span);
-      return event.on ? weight : -weight;
+      const Real numerator = sizeof(Real) == 4 ? Real(numerators.in_short_window(event, tap))
+                                               : Real(numerators.in_any_window(event, tap));
+      return numerator / span * static_cast<Real>(event.share);
     }
 
     EV_HD static Real finish(Real cell, int) { return cell; }
   };
 
-  // Fixed point: exact for whole coordinates and spans under 2^30 us, else good to 2^-30 an event.
+  // Fixed point: exact for whole coordinates, else good to 2^-30 an event.
   struct Single : Summing<int64_t, int32_t> {
     using Result = float;
-    Weights weights;
-    double unit, inverse_scale;
+    Numerators numerators;
+    int shift;
 
-    EV_HD Single(const VoxelGrid& options, const Window& window) : weights(options, window) {
-      const double power_of_two = bit_cast<double>(bit_cast<uint64_t>(weights.span) >> 52 << 52);
-      unit = 0x1p29 / power_of_two;
-      inverse_scale = 1 / (weights.span * unit);
-    }
+    EV_HD Single(const VoxelGrid& options, const Window& window)
+        : numerators(options, window), shift(29 - floor_log2(window.span)) {}
 
     EV_HD Value value(const Event& event, int tap) const {
-      const int32_t weight = static_cast<int32_t>(weights.numerator(event, tap) * unit + 0.5);
-      return event.on ? weight : -weight;
+      const int32_t whole = numerators.in_short_window(event, tap) << shift;
+      return event.share == 1 ? whole : static_cast<int32_t>(round_to_even(whole * event.share));
     }
 
     EV_HD Result finish(Cell cell, int) const {
-      return static_cast<float>(static_cast<double>(cell) * inverse_scale);
+      return static_cast<float>(cell * (1 / to_double(numerators.window.span << shift)));
     }
   };
 
   using Double = Floating<double>;
 
   template <class T>
-  using Direct = Where<std::is_floating_point_v<T>, Floating<T>>;
+  using Direct = Where<std::is_same_v<T, float>, Floating<float>>;
 };
 
 }  // namespace ev

@@ -131,7 +131,10 @@ Output Array::output() const {
 }
 
 EventArrays::EventArrays(py::handle x_, py::handle y_, py::handle t_, py::handle p_)
-    : x(x_, "x"), y(y_, "y"), t(t_, "t"), p(p_, "p"),
+    : x(x_, "x"),
+      y(y_, "y"),
+      t(t_, "t"),
+      p(p_, "p"),
       columns{x.column(), y.column(), t.column(), p.column()} {
   t.require(!is_floating(t.type), "hold whole microseconds");
   for (const Array* other : {&y, &t, &p}) {
@@ -140,7 +143,8 @@ EventArrays::EventArrays(py::handle x_, py::handle y_, py::handle t_, py::handle
 }
 
 Sensor checked_sensor(int64_t height, int64_t width) {
-  if (lesser(height, width) < 1 || greater(height, width) > kMaxSide || height * width > kMaxPixels) {
+  if (lesser(height, width) < 1 || greater(height, width) > kMaxSide ||
+      height * width > kMaxPixels) {
     throw std::invalid_argument("the sensor size is out of range");
   }
   return {static_cast<int32_t>(height), static_cast<int32_t>(width)};

@@ -20,9 +20,7 @@ class Edges {
  public:
   Edges(py::handle object, const char* name) {
     if (PyLong_Check(object.ptr())) {
-      int overflow = 0;
-      constant_ = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
-      if (overflow) throw std::invalid_argument("window edges must fit in int64");
+      constant_ = object.cast<int64_t>();
     } else if (!object.is_none()) {
       array_.emplace(object, name);
     }
@@ -50,7 +48,8 @@ void represent(const Options& options, const Arguments& arguments) {
   if (!arguments.offsets.is_none()) offsets.emplace(arguments.offsets, "offsets");
   const Array out(arguments.out, "out", true);
 
-  if (options.bins < 1 || options.bins > kMaxBins) throw std::invalid_argument("bins is out of range");
+  if (options.bins < 1 || options.bins > kMaxBins)
+    throw std::invalid_argument("bins is out of range");
   out.require(out.ndim >= 3, "end in (channels, height, width)");
   out.require(Options::kWholeNumbers || is_floating(out.type), "be of a floating type");
 
@@ -86,23 +85,29 @@ void bind(py::module_& module, const char* name, void (*configure)(Options&, Set
 }  // namespace
 
 void bind_representations(py::module_& module) {
-  bind(module, "histogram", +[](Histogram& op, int32_t bins, std::optional<int32_t> cutoff) {
-    op.bins = bins;
-    op.cutoff = cutoff.value_or(INT32_MAX);
-  });
-  bind(module, "event_stack", +[](EventStack& op, int32_t bins, bool by_count) {
-    op.bins = bins;
-    op.by_count = by_count;
-  });
-  bind(module, "voxel_grid", +[](VoxelGrid& op, int32_t bins, bool normalize) {
-    op.bins = bins;
-    op.normalize = normalize;
-  });
-  bind(module, "count_mean_std", +[](CountMeanStd& op, bool released) { op.released_order = released; });
-  bind(module, "time_surface", +[](TimeSurface& op, double tau, bool linear) {
-    op.tau = tau;
-    op.linear = linear;
-  });
+  bind(
+      module, "histogram", +[](Histogram& op, int32_t bins, std::optional<int32_t> cutoff) {
+        op.bins = bins;
+        op.cutoff = cutoff.value_or(INT32_MAX);
+      });
+  bind(
+      module, "event_stack", +[](EventStack& op, int32_t bins, bool by_count) {
+        op.bins = bins;
+        op.by_count = by_count;
+      });
+  bind(
+      module, "voxel_grid", +[](VoxelGrid& op, int32_t bins, bool normalize) {
+        op.bins = bins;
+        op.normalize = normalize;
+      });
+  bind(
+      module, "count_mean_std",
+      +[](CountMeanStd& op, bool released) { op.released_order = released; });
+  bind(
+      module, "time_surface", +[](TimeSurface& op, double tau, bool linear) {
+        op.tau = tau;
+        op.linear = linear;
+      });
   bind(module, "binned_time_surface", +[](BinnedTimeSurface& op, int32_t bins) { op.bins = bins; });
 }
 

@@ -15,7 +15,8 @@ namespace {
 template <class T>
 py::array_t<T> adopt(std::vector<T>&& values) {
   auto owned = std::make_unique<std::vector<T>>(std::move(values));
-  const py::capsule owner(owned.get(), [](void* held) { delete static_cast<std::vector<T>*>(held); });
+  const py::capsule owner(owned.get(),
+                          [](void* held) { delete static_cast<std::vector<T>*>(held); });
   const auto* held = owned.release();
   return py::array_t<T>(held->size(), held->data(), owner);
 }
@@ -38,7 +39,13 @@ py::tuple simulate(py::handle frames_object, py::handle times_object, py::handle
   const cpu::CameraState state{planes, planes + pixels, planes + 2 * pixels, planes + 3 * pixels,
                                reinterpret_cast<int64_t*>(ready.output().data)};
   const cpu::Simulation simulation{
-      {{off, on}, spread, refractory, noise_rate, hot_pixels, hot_pixel_rate, static_cast<uint64_t>(seed)},
+      {{off, on},
+       spread,
+       refractory,
+       noise_rate,
+       hot_pixels,
+       hot_pixel_rate,
+       static_cast<uint64_t>(seed)},
       sensor,
       {frames.data, frames.elements(), size_of(frames.type), frames.type},
       frames_are_log,

@@ -53,6 +53,11 @@ EV_HD double to_double(uint64_t value) {
   return high + bit_cast<double>((value & 0xFFFFFFFFu) | 0x4330000000000000u);
 }
 
+// For values from 1 to 2^53.
+EV_HD int floor_log2(uint64_t value) {
+  return static_cast<int>(bit_cast<uint64_t>(to_double(value)) >> 52) - 1023;
+}
+
 // Rounds ties to even. For magnitudes under 2^22 (float) or 2^51 (double).
 template <class Real>
 EV_HD Real round_to_even(Real value) {

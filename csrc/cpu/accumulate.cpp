@@ -1,9 +1,9 @@
 // Two ways to share a window between threads:
 //
-// With fewer events than cells, writing the output is most of the work. Each thread owns a range of
-// cells, and adds to them in stored order, straight into the output where its type allows.
+// With fewer events than cells, or too many cells to cache, each thread owns a range of cells and
+// adds to them in stored order, straight into the output where its type allows.
 //
-// With more events than cells, each thread takes a range of events and sums them in wide cells of
+// Otherwise each thread takes a range of events and sums them in wide cells of
 // its own, which are then merged. The cells are integers or maxima, so the split changes no bit;
 // where they are float sums, the split is fixed whatever the thread count.
 #include "cpu/accumulate.h"
@@ -16,8 +16,7 @@
 namespace ev::cpu {
 namespace {
 
-// Beyond this many events, a float32 cell could stop counting.
-constexpr int64_t kMostDirectEvents = 1 << 24;
+constexpr int64_t kLastLevelCacheBytes = 16 << 20;
 constexpr int64_t kMostSlabCells = 1 << 30;
 constexpr int64_t kExtraBytesPerCell = 16;
 constexpr int64_t kExtraBytesPerThread = 512 << 10;
@@ -28,7 +27,8 @@ class Accumulation {
  public:
   Accumulation(const Kernels& kernels, const WindowEvents& events, Output out)
       : kernels_(kernels),
-        buffered_(*kernels.buffered),
+        long_(kernels.shape.uses_time && !events.window().is_short()),
+        buffered_(long_ || out.type == DType::kDouble ? kernels.wide : kernels.single),
         events_(events),
         out_(out),
         out_bytes_(size_of(out.type)),
@@ -40,16 +40,20 @@ class Accumulation {
     const double cost = accumulation_cost(events_.count() * kernels_.shape.taps,
                                           kernels_.output_cells() * out_bytes_);
     threads = threads_for(cost, threads);
-    if (events_.count() >= cells_ && cells_ <= kMostSlabCells) {
-      split_events(threads);
+    const Kernel* direct = long_ ? nullptr : kernels_.direct;
+    const bool exact = direct && events_.count() <= direct->exact_events;
+    if (events_.count() < cells_ || cells_ > kMostSlabCells) {
+      split_cells(exact || (direct && events_.count() <= kFloatWholeNumbers), threads);
+    } else if (exact && kernels_.shape.bins > 1 &&
+               cells_ * buffered_.cell_bytes > kLastLevelCacheBytes) {
+      split_cells(true, threads);
     } else {
-      split_cells(threads);
+      split_events(threads);
     }
   }
 
  private:
-  void split_cells(int threads) const {
-    const bool direct = kernels_.direct && events_.count() <= kMostDirectEvents;
+  void split_cells(bool direct, int threads) const {
     const int64_t step = bins_per_slab(direct ? out_bytes_ : buffered_.cell_bytes) * bin_cells_;
     parallel_shares(cells_, threads, [&](int64_t begin, int64_t end) {
       while (begin < end) {
@@ -84,25 +88,28 @@ class Accumulation {
     finish(cells, nullptr);
     const Scratch scratch(cells.size() * cell_bytes);
     char* const sums = scratch.data();
-    for_each_deposit(buffered_, events_.blocks(), cells, [&](const Deposits& deposits) {
-      for (int i = 0; i < deposits.count; ++i) {
-        memset(sums + deposits.index[i] * cell_bytes, 0, cell_bytes);
-      }
-    });
+    for_each_deposit(buffered_, events_.blocks(), cells,
+                     [&](const Deposits& deposits, const Prefetch&) {
+                       for (int i = 0; i < deposits.count; ++i) {
+                         memset(sums + deposits.index[i] * cell_bytes, 0, cell_bytes);
+                       }
+                     });
     add(buffered_, events_.blocks(), cells, sums);
-    for_each_deposit(buffered_, events_.blocks(), cells, [&](const Deposits& deposits) {
-      alignas(64) char gathered[kChunk * kMostCellBytes], finished[kChunk * 8];
-      for (int i = 0; i < deposits.count; ++i) {
-        memcpy(gathered + i * cell_bytes, sums + deposits.index[i] * cell_bytes, cell_bytes);
-      }
-      for (int component = 0; component < kernels_.shape.components; ++component) {
-        buffered_.finish(events_.window(), gathered, deposits.count, component, {finished, out_.type});
-        for (int i = 0; i < deposits.count; ++i) {
-          const Output to = output_of(cells.begin + deposits.index[i], component);
-          memcpy(to.data, finished + i * out_bytes_, out_bytes_);
-        }
-      }
-    });
+    for_each_deposit(
+        buffered_, events_.blocks(), cells, [&](const Deposits& deposits, const Prefetch&) {
+          alignas(64) char gathered[kChunk * kMostCellBytes], finished[kChunk * 8];
+          for (int i = 0; i < deposits.count; ++i) {
+            memcpy(gathered + i * cell_bytes, sums + deposits.index[i] * cell_bytes, cell_bytes);
+          }
+          for (int component = 0; component < kernels_.shape.components; ++component) {
+            buffered_.finish(events_.window(), gathered, deposits.count, component,
+                             {finished, out_.type});
+            for (int i = 0; i < deposits.count; ++i) {
+              const Output to = output_of(cells.begin + deposits.index[i], component);
+              memcpy(to.data, finished + i * out_bytes_, out_bytes_);
+            }
+          }
+        });
   }
 
   struct Part {
@@ -113,13 +120,14 @@ class Accumulation {
 
   void split_events(int threads) const {
     constexpr int kFixedParts = 4;
-    const int wanted = buffered_.order_free ? threads : threads_for(events_.count(), kFixedParts);
+    const int wanted =
+        buffered_.is_order_free() ? threads : threads_for(events_.count(), kFixedParts);
     std::vector<Part> parts;
     int64_t bytes = 0;
     for (int64_t count = wanted; count > 0; count /= 2) {
       bytes = divide(count, parts);
       const int64_t allowed = kernels_.output_cells() * kExtraBytesPerCell +
-                              (buffered_.order_free ? count : 1) * kExtraBytesPerThread;
+                              (buffered_.is_order_free() ? count : 1) * kExtraBytesPerThread;
       if (bytes <= allowed) break;
     }
     const Scratch scratch(bytes);
@@ -159,7 +167,8 @@ class Accumulation {
     char* merged = nullptr;
     for (const Part& part : parts) {
       if (tile.begin < part.cells.begin || tile.begin >= part.cells.end) continue;
-      char* const sums = scratch + part.offset + (tile.begin - part.cells.begin) * buffered_.cell_bytes;
+      char* const sums =
+          scratch + part.offset + (tile.begin - part.cells.begin) * buffered_.cell_bytes;
       if (merged) {
         buffered_.merge(merged, sums, tile.size());
       } else {
@@ -175,22 +184,22 @@ class Accumulation {
                     static_cast<uint32_t>(cells.begin % bin_cells_),
                     static_cast<uint32_t>(cells.size())};
     Deposits deposits;
+    WindowEvents::Reader reader(events_, slab.bins);
     for (const auto& block : blocks) {
-      if (block.bins.end <= slab.bins.begin || block.bins.begin >= slab.bins.end) continue;
-      events_.for_each_chunk(block, [&](const Chunk& chunk) {
+      reader.read(block, [&](const Chunk& chunk) {
         for (int tap = 0; tap < kernels_.shape.taps; ++tap) {
           const int32_t bin = chunk.bin + tap;
           if (!chunk.bins && (bin < slab.bins.begin || bin >= slab.bins.end)) continue;
           kernel.encode(events_.window(), chunk, tap, slab, deposits);
-          visit(deposits);
+          visit(deposits, chunk.ahead);
         }
       });
     }
   }
 
   void add(const Kernel& kernel, Blocks blocks, Range cells, char* sums) const {
-    for_each_deposit(kernel, blocks, cells, [&](const Deposits& deposits) {
-      kernel.add(events_.window(), deposits, sums);
+    for_each_deposit(kernel, blocks, cells, [&](const Deposits& deposits, const Prefetch& ahead) {
+      kernel.add(events_.window(), deposits, ahead, sums);
     });
   }
 
@@ -223,6 +232,7 @@ class Accumulation {
   }
 
   const Kernels& kernels_;
+  const bool long_;  // too long for 32-bit times
   const BufferedKernel& buffered_;
   const WindowEvents& events_;
   const Output out_;

@@ -10,7 +10,7 @@ struct Kernels {
   Shape shape;
   Sensor sensor;
   const Kernel* direct;  // accumulates in the output; null where its type cannot
-  const BufferedKernel* buffered;
+  const BufferedKernel &single, &wide;
 
   int64_t output_cells() const { return shape.channels() * sensor.pixels(); }
 };

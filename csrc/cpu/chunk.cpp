@@ -5,34 +5,27 @@
 namespace ev::cpu {
 namespace {
 
-// Signed and unsigned integers of T's width are read as they lie.
 template <class T, class Convert>
-const T* read_as(const Column& column, T* buffer, Convert convert) {
-  const bool aligned = reinterpret_cast<uintptr_t>(column.data) % sizeof(T) == 0;
-  if (aligned && column.stride == sizeof(T) && size_of(column.type) == sizeof(T) &&
-      !is_floating(column.type)) {
-    return reinterpret_cast<const T*>(column.data);
-  }
+void convert_with(const Column& column, T* buffer, Convert convert) {
   with_elements(column, [=](auto get) {
     T* __restrict to = buffer;
 #pragma GCC unroll 4
     for (int64_t i = 0, count = column.length; i < count; ++i) to[i] = convert(get(i));
   });
-  return buffer;
 }
 
 }  // namespace
 
-const uint16_t* read_pixels(const Column& coordinates, uint16_t* buffer) {
-  return read_as(coordinates, buffer, [](auto value) { return nearest_pixel(value); });
+void convert(const Column& coordinates, uint16_t* pixels) {
+  convert_with(coordinates, pixels, [](auto value) { return nearest_pixel(value); });
 }
 
-const int8_t* read_polarities(const Column& polarities, int8_t* buffer) {
-  return read_as(polarities, buffer, [](auto value) -> int8_t { return is_on(value); });
+void convert(const Column& polarities, int8_t* on) {
+  convert_with(polarities, on, [](auto value) -> int8_t { return is_on(value); });
 }
 
-const int64_t* read_times(const Column& times, int64_t* buffer) {
-  return read_as(times, buffer, [](auto value) { return static_cast<int64_t>(value); });
+void convert(const Column& times, int64_t* microseconds) {
+  convert_with(times, microseconds, [](auto value) { return static_cast<int64_t>(value); });
 }
 
 bool Corners::Axis::read_is_fractional(const Column& coordinates) {

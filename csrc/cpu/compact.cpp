@@ -88,7 +88,9 @@ void compact_as(uint32_t* index, char* values, int count) {
 }  // namespace
 
 void compact(uint32_t* index, void* values, int value_bytes, int count) {
-  const auto run = value_bytes == 0 ? compact_as<0> : value_bytes == 4 ? compact_as<4> : compact_as<8>;
+  const auto run = value_bytes == 0   ? compact_as<0>
+                   : value_bytes == 4 ? compact_as<4>
+                                      : compact_as<8>;
   run(index, static_cast<char*>(values), count);
 }
 

@@ -26,27 +26,30 @@ struct Deposits {
 
 class Kernel {
  public:
-  explicit Kernel(int64_t cell_bytes) : cell_bytes(cell_bytes) {}
+  Kernel(int64_t cell_bytes, int64_t exact_events)
+      : cell_bytes(cell_bytes), exact_events(exact_events) {}
 
   // A vectorised pass finds each event's cell and value; then a scalar one adds them.
   virtual void encode(const Window& window, const Chunk& chunk, int tap, const Slab& slab,
                       Deposits& deposits) const = 0;
-  virtual void add(const Window& window, const Deposits& deposits, char* cells) const = 0;
+  virtual void add(const Window& window, const Deposits& deposits, const Prefetch& ahead,
+                   char* cells) const = 0;
 
-  const int64_t cell_bytes;
+  const int64_t cell_bytes, exact_events;
 };
 
 // A kernel whose cells are not the output itself.
 class BufferedKernel : public Kernel {
  public:
-  BufferedKernel(int64_t cell_bytes, bool order_free) : Kernel(cell_bytes), order_free(order_free) {}
+  using Kernel::Kernel;
 
   virtual void merge(char* cells, const char* others, int64_t count) const = 0;
   virtual void finish(const Window& window, const char* cells, int64_t count, int component,
                       Output out) const = 0;
   virtual int32_t output_plane(int32_t plane, int component) const = 0;
 
-  const bool order_free;
+  // Whether any order of the events gives the same bits.
+  bool is_order_free() const { return exact_events == kMaxWindowEvents; }
 };
 
 constexpr int kMostCellBytes = 24;
@@ -58,9 +61,8 @@ class KernelOf : public Base {
   using Value = typename Op::Value;
   static_assert(sizeof(Cell) <= kMostCellBytes && sizeof(Value) <= 8);
 
-  template <class... More>
-  KernelOf(const Options& options, Sensor sensor, More... more)
-      : Base(sizeof(Cell), more...), options_(options), sensor_(sensor) {}
+  KernelOf(const Options& options, Sensor sensor)
+      : Base(sizeof(Cell), Op::kExactEvents), options_(options), sensor_(sensor) {}
 
   void encode(const Window& window, const Chunk& chunk, int tap, const Slab& slab,
               Deposits& deposits) const override {
@@ -71,17 +73,35 @@ class KernelOf : public Base {
       }
     }
     deposits.count = (this->*loop)(window, chunk, tap, slab, deposits);
-    if (deposits.count == 0 || deposits.count == chunk.count) return;
-    compact(deposits.index, deposits.values, kHasValue ? sizeof(Value) : 0, chunk.count);
+    if (deposits.count == 0) return;
+    if (deposits.count < chunk.count) {
+      compact(deposits.index, deposits.values, kHasValue ? sizeof(Value) : 0, chunk.count);
+    }
+    if constexpr (requires { &Op::refine; }) {
+      vectorised([&](auto) {
+        const Op op(options_, window);
+        Value* __restrict values = reinterpret_cast<Value*>(deposits.values);
+        for (int i = 0, count = deposits.count; i < count; ++i) values[i] = op.refine(values[i]);
+      });
+    }
   }
 
-  void add(const Window& window, const Deposits& deposits, char* cells) const override {
+  void add(const Window& window, const Deposits& deposits, const Prefetch& prefetch,
+           char* cells) const override {
     const Op op(options_, window);
     const uint32_t* __restrict index = deposits.index;
     const Value* __restrict values = reinterpret_cast<const Value*>(deposits.values);
     Cell* __restrict to = reinterpret_cast<Cell*>(cells);
-#pragma GCC unroll 8
-    for (int64_t i = 0, count = deposits.count; i < count; ++i) op.add(to[index[i]], values[i]);
+    const Prefetch ahead = prefetch;
+    const int64_t count = deposits.count;
+    int64_t first = 0;
+    for (; first + Prefetch::kGroup <= count; first += Prefetch::kGroup) {
+      ahead.group(first);
+#pragma GCC unroll 32
+      for (int i = 0; i < Prefetch::kGroup; ++i) op.add(to[index[first + i]], values[first + i]);
+    }
+    for (int64_t i = first; i < count; ++i) op.add(to[index[i]], values[i]);
+    for (; first < kChunk; first += Prefetch::kGroup) ahead.group(first);
   }
 
  protected:
@@ -107,12 +127,14 @@ class KernelOf : public Base {
       int kept = 0;
 #pragma GCC ivdep
       for (int i = 0; i < chunk.count; ++i) {
-        const Event event{Options::kUsesTime ? chunk.t[i] : 0, kManyBins ? chunk.bins[i] : chunk.bin,
-                          is_on(int32_t{chunk.p[i]}), kShared ? chunk.share[i] : 1};
+        const Event event{Options::kUsesTime ? chunk.t[i] : 0,
+                          kManyBins ? chunk.bins[i] : chunk.bin, is_on(int32_t{chunk.p[i]}),
+                          kShared ? chunk.share[i] : 1};
         const uint32_t x = chunk.x[i], y = chunk.y[i];
         const uint32_t bin = event.bin + tap - first_bin;
         const uint32_t plane = Options::kPlanes == 2 && event.on ? pixels : 0;
-        const uint32_t cell = bin * (Options::kPlanes * pixels) - slab.skipped + plane + y * width + x;
+        const uint32_t cell =
+            bin * (Options::kPlanes * pixels) - slab.skipped + plane + y * width + x;
         const bool keep = (x < width) & (y < height) & (bin < bins) & (cell < slab.cells);
         index[i] = keep ? cell : kSkip;
         kept += keep;
@@ -131,8 +153,7 @@ class BufferedKernelOf final : public KernelOf<Options, Op, BufferedKernel> {
   using Cell = typename Op::Cell;
   using Result = typename Op::Result;
 
-  BufferedKernelOf(const Options& options, Sensor sensor)
-      : KernelOf<Options, Op, BufferedKernel>(options, sensor, Op::kOrderFree) {}
+  using KernelOf<Options, Op, BufferedKernel>::KernelOf;
 
   void merge(char* cells, const char* others, int64_t count) const override {
     vectorised([=](auto) {

@@ -46,9 +46,11 @@ void represent_window(const Kernels& kernels, const WindowEvents& events, Output
   if (narrow) store(scratch.data<float>(), cells, out);
 }
 
-void represent_sample(const Kernels& kernels, const Request& request, int64_t sample, int threads) {
+// Returns false, with its output unfinished, if a guess about the times proved wrong.
+bool represent_sample(const Kernels& kernels, const Request& request, int64_t sample,
+                      bool may_guess, int threads) {
   const EventColumns columns = request.sample(sample);
-  const TimeIndex index(columns.t, threads);
+  const TimeIndex index(columns.t, may_guess, threads);
   const int64_t cells = kernels.output_cells(), first_row = sample * request.windows;
   const auto window_of = [&](int64_t number) {
     const int64_t row = first_row + number;
@@ -60,9 +62,11 @@ void represent_sample(const Kernels& kernels, const Request& request, int64_t sa
     return accumulation_cost(events, cells * size_of(request.out.type));
   };
   parallel_jobs(request.windows, threads, cost, [&](int64_t number, int own_threads) {
+    if (index.is_refuted()) return;
     const WindowEvents events(columns, index, window_of(number), kernels.shape);
     represent_window(kernels, events, request.out.at((first_row + number) * cells), own_threads);
   });
+  return index.confirm(threads);
 }
 
 }  // namespace
@@ -76,7 +80,8 @@ void represent_with(const Kernels& kernels, const Request& request, int threads)
     return accumulation_cost(request.sample(sample).length(), sample_bytes);
   };
   parallel_jobs(request.samples, threads, cost, [&](int64_t sample, int own_threads) {
-    represent_sample(kernels, request, sample, own_threads);
+    if (represent_sample(kernels, request, sample, true, own_threads)) return;
+    represent_sample(kernels, request, sample, false, own_threads);
   });
 }
 

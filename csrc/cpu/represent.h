@@ -13,9 +13,7 @@ void represent(const Options& options, const Request& request, int threads) {
   const auto run = [&](const Kernel* direct) {
     const BufferedKernelOf<Options, typename Options::Single> single(options, request.sensor);
     const BufferedKernelOf<Options, typename Options::Double> wide(options, request.sensor);
-    Kernels kernels{Shape::of(options), request.sensor, direct, &single};
-    if (request.out.type == DType::kDouble) kernels.buffered = &wide;
-    represent_with(kernels, request, threads);
+    represent_with({Shape::of(options), request.sensor, direct, single, wide}, request, threads);
   };
   visit_dtype(request.out.type, [&](auto zero) {
     using Direct = typename Options::template Direct<decltype(zero)>;

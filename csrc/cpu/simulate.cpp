@@ -36,7 +36,9 @@ void sort_by_delay(Candidates& candidates, Candidates& spare, int64_t interval) 
   constexpr int kBits = 11;
   spare.resize(candidates.size());
   for (int shift = 0; (interval - 1) >> shift; shift += kBits) {
-    const auto digit = [shift](Candidate event) { return event.delay() >> shift & ((1 << kBits) - 1); };
+    const auto digit = [shift](Candidate event) {
+      return event.delay() >> shift & ((1 << kBits) - 1);
+    };
     std::array<int64_t, 1 << kBits> next{};
     for (Candidate event : candidates) ++next[digit(event)];
     int64_t total = 0;
@@ -78,7 +80,8 @@ std::vector<int64_t> choose_hot_pixels(const CameraSettings& camera, int64_t pix
   Random random(camera.seed, kHotPlaces, 0);
   std::unordered_set<int64_t> taken;
   std::vector<int64_t> chosen;
-  for (int64_t last = pixels - clamp<int64_t>(camera.hot_pixels, 0, pixels); last < pixels; ++last) {
+  for (int64_t last = pixels - clamp<int64_t>(camera.hot_pixels, 0, pixels); last < pixels;
+       ++last) {
     const int64_t pixel = random.bits() % (last + 1);
     chosen.push_back(taken.contains(pixel) ? last : pixel);
     taken.insert(chosen.back());
@@ -98,8 +101,8 @@ class Camera {
 
   void advance(int64_t frame, int64_t from, int64_t to) {
     if (to <= from || static_cast<uint64_t>(to) - from > kLongestInterval) {
-      throw std::invalid_argument("frame " + std::to_string(frame) + " is at " + std::to_string(to) +
-                                  " us, after one at " + std::to_string(from) +
+      throw std::invalid_argument("frame " + std::to_string(frame) + " is at " +
+                                  std::to_string(to) + " us, after one at " + std::to_string(from) +
                                   ": times must rise, by at most 19 hours");
     }
     const int64_t interval = to - from, height = simulation_.sensor.height, bands = bands_.size();
@@ -120,8 +123,9 @@ class Camera {
     all_.clear();
     for (const Candidates& band : bands_) all_.insert(all_.end(), band.begin(), band.end());
     for (int64_t pixel : hot_pixels_) {
-      poisson_process(Random(settings_.seed, kHotTimes, pixel, from), settings_.hot_pixel_rate * seconds,
-                      [&](double at, Random&) { all_.emplace_back(delay_at(at, interval), pixel, true); });
+      poisson_process(
+          Random(settings_.seed, kHotTimes, pixel, from), settings_.hot_pixel_rate * seconds,
+          [&](double at, Random&) { all_.emplace_back(delay_at(at, interval), pixel, true); });
     }
     sort_by_delay(all_, spare_, interval);
     emit(from);
@@ -165,10 +169,11 @@ class Camera {
   void add_background(int64_t row, int64_t from, int64_t interval, Candidates& found) const {
     const int64_t width = simulation_.sensor.width;
     const double mean = settings_.noise_rate * 1e-6 * interval * width;
-    poisson_process(Random(settings_.seed, kBackground, row, from), mean, [&](double at, Random& random) {
-      const uint64_t bits = random.bits();
-      found.emplace_back(delay_at(at, interval), row * width + (bits >> 1) % width, bits & 1);
-    });
+    poisson_process(
+        Random(settings_.seed, kBackground, row, from), mean, [&](double at, Random& random) {
+          const uint64_t bits = random.bits();
+          found.emplace_back(delay_at(at, interval), row * width + (bits >> 1) % width, bits & 1);
+        });
   }
 
   void emit(int64_t from) {

@@ -7,6 +7,7 @@ namespace ev::cpu {
 WindowEvents::WindowEvents(const EventColumns& columns, const TimeIndex& index,
                            const Window& window, const Shape& shape)
     : columns_(columns),
+      index_(index),
       window_(window),
       shape_(shape),
       division_(window.span, shape.intervals()),
@@ -15,94 +16,128 @@ WindowEvents::WindowEvents(const EventColumns& columns, const TimeIndex& index,
   blocks_.reserve(candidates.size());
   int64_t ranks = 0;
   for (int64_t number = candidates.begin; number < candidates.end; ++number) {
-    const TimeIndex::Block& times = index.block(number);
-    if (times.latest < window.start || times.earliest > window.last) continue;
+    const Extremes times = index.bounds(number);
+    if (!overlaps(times)) continue;
     const Range events = index.events_of({number, number + 1});
-    const bool inside = window.contains(times.earliest) && window.contains(times.latest);
-    // Until the second loop, `bins` holds the block's lowest and highest offset, or rank.
-    Block block{events, {}, inside, ranks};
-    if (shape.by_count) {
-      ranks += inside ? events.size() : count_inside(events);
-      if (ranks == block.first_rank) continue;
-      block.bins = {block.first_rank, ranks - 1};
-    } else {
-      block.bins = {static_cast<int64_t>(window.offset(greater(times.earliest, window.start))),
-                    static_cast<int64_t>(window.offset(lesser(times.latest, window.last)))};
-    }
-    blocks_.push_back(block);
+    blocks_.push_back({number, shape.by_count ? Range{} : reach(times), ranks});
     count_ += events.size();
+    if (shape.by_count) ranks += holds(times) ? events.size() : count_inside(events);
   }
-  if (shape.by_count) division_ = Division(greater<int64_t>(ranks, 1), shape.intervals());
-  for (Block& block : blocks_) {
-    const int32_t first = division_.part_of(block.bins.begin);
-    const int32_t last = division_.part_of(block.bins.end);
-    block.bins = {first, lesser(last + shape.taps, shape.bins)};
-    block.in_one_bin &= first == last;
+  if (!shape.by_count) return;
+  division_ = Division(greater<int64_t>(ranks, 1), shape.intervals());
+  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ranks = block++->first_rank) {
+    block->bins = reach(block->first_rank, greater(ranks - 1, block->first_rank));
   }
 }
 
-int WindowEvents::read(const Block& block, const EventColumns& part, int64_t& rank,
-                       Buffers& buffers, Chunk& chunk) const {
-  chunk = {};
-  chunk.count = static_cast<int>(part.length());
-  chunk.bin = static_cast<int32_t>(block.bins.begin);
-  if (shape_.uses_time || !block.in_one_bin) chunk.t = read_times(part.t, buffers.t);
-  if (!block.in_one_bin) {
-    const int inside = shape_.by_count ? assign_by_rank(chunk.t, chunk.count, rank, buffers.bins)
-                                       : assign_by_time(chunk.t, chunk.count, buffers.bins);
-    if (inside == 0) return 0;
-    rank += inside;
-    chunk.bins = buffers.bins;
-  }
-  chunk.p = read_polarities(part.p, buffers.p);
-  if (bilinear_) return buffers.corners.read(part.x, part.y);
-  chunk.x = read_pixels(part.x, buffers.x);
-  chunk.y = read_pixels(part.y, buffers.y);
-  return 1;
+bool WindowEvents::overlaps(Extremes times) const {
+  return times.latest >= window_.start && times.earliest <= window_.last;
+}
+
+bool WindowEvents::holds(Extremes times) const {
+  return window_.contains(times.earliest) && window_.contains(times.latest);
+}
+
+Range WindowEvents::reach(uint64_t first, uint64_t last) const {
+  return {division_.part_of(first), lesser(division_.part_of(last) + shape_.taps, shape_.bins)};
+}
+
+Range WindowEvents::reach(Extremes times) const {
+  return reach(window_.offset(greater(times.earliest, window_.start)),
+               window_.offset(lesser(times.latest, window_.last)));
 }
 
 int64_t WindowEvents::count_inside(Range events) const {
-  alignas(64) int64_t buffer[kChunk];
+  ColumnReader<int64_t> times(columns_.t);
   int64_t inside = 0;
   for (int64_t begin = events.begin; begin < events.end; begin += kChunk) {
-    const Column part = columns_.t.slice(begin, lesser(begin + kChunk, events.end));
-    inside += vectorised([t = read_times(part, buffer), part, window = window_](auto) {
-      int64_t count = 0;
-      for (int64_t i = 0; i < part.length; ++i) count += window.contains(t[i]);
-      return count;
+    const int count = static_cast<int>(lesser<int64_t>(kChunk, events.end - begin));
+    inside += vectorised([t = times.read(begin, count), count, window = window_](auto) {
+      int64_t found = 0;
+      for (int i = 0; i < count; ++i) found += window.contains(t[i]);
+      return found;
     });
   }
   return inside;
 }
 
-int WindowEvents::assign_by_time(const int64_t* t, int count, int32_t* bins) const {
-  const auto assign = [=, this](auto part_of) {
-    const Window window = window_;
-    const Division division = division_;
-    int32_t* __restrict to = bins;
-    int inside = 0;
-    for (int i = 0, n = count; i < n; ++i) {
+WindowEvents::Reader::Reader(const WindowEvents& events, Range bins)
+    : events_(events),
+      bins_(bins),
+      x_(events.columns_.x),
+      y_(events.columns_.y),
+      t_(events.columns_.t),
+      p_(events.columns_.p) {}
+
+int WindowEvents::Reader::load(Range range) {
+  const int count = chunk_.count = static_cast<int>(range.size());
+  chunk_.t = t_.read(range.begin, count);
+  const Extremes times = extremes_of(chunk_.t, count);
+  found_.include(times);
+  if (!assign_bins(times)) return 0;
+  const EventColumns& columns = events_.columns_;
+  chunk_.ahead = Prefetch(columns, range.begin);
+  chunk_.p = p_.read(range.begin, count);
+  if (events_.bilinear_) {
+    return corners_.read(columns.x.slice(range.begin, range.end),
+                         columns.y.slice(range.begin, range.end));
+  }
+  chunk_.x = x_.read(range.begin, count);
+  chunk_.y = y_.read(range.begin, count);
+  return 1;
+}
+
+bool WindowEvents::Reader::assign_bins(Extremes times) {
+  chunk_.bins = nullptr;
+  if (same_bin_.contains(times)) return wants({chunk_.bin, chunk_.bin + events_.shape_.taps});
+  if (!events_.overlaps(times)) return false;
+  if (events_.shape_.by_count) return assign_by_rank(times);
+  const Range bins = events_.reach(times);
+  if (events_.holds(times) && bins.size() <= events_.shape_.taps) {
+    const Window& window = events_.window_;
+    const Division& division = events_.division_;
+    const int32_t bin = chunk_.bin = static_cast<int32_t>(bins.begin);
+    same_bin_ = {
+        bin == 0 ? window.start : window.time_at(division.edge(bin)),
+        bin + 1 >= division.parts ? window.last : window.time_at(division.edge(bin + 1) - 1)};
+  } else if (wants(bins)) {
+    assign_by_time();
+  }
+  return wants(bins);
+}
+
+void WindowEvents::Reader::assign_by_time() {
+  chunk_.bins = chunk_bins_;
+  const auto assign = [this](auto part_of) {
+    const Window window = events_.window_;
+    const Division division = events_.division_;
+    const int64_t* __restrict t = chunk_.t;
+    int32_t* __restrict bins = chunk_bins_;
+    for (int i = 0, count = chunk_.count; i < count; ++i) {
       const int32_t bin = part_of(division, window.offset(t[i]));
-      to[i] = window.contains(t[i]) ? bin : kNoBin;
-      inside += to[i] != kNoBin;
+      bins[i] = window.contains(t[i]) ? bin : kNoBin;
     }
-    return inside;
   };
-  if (!division_.is_small()) {
+  if (!events_.division_.is_small()) {
     return assign([](const Division& division, uint64_t at) { return division.part_of(at); });
   }
-  return vectorised([&](auto) {
-    return assign([](const Division& division, uint64_t at) { return division.estimate(at); });
+  vectorised([&](auto) {
+    assign([](const Division& division, uint64_t at) { return division.estimate(at); });
   });
 }
 
-int WindowEvents::assign_by_rank(const int64_t* t, int count, int64_t first_rank,
-                                 int32_t* bins) const {
-  int inside = 0;
-  for (int i = 0; i < count; ++i) {
-    bins[i] = window_.contains(t[i]) ? division_.part_of(first_rank + inside++) : kNoBin;
+bool WindowEvents::Reader::assign_by_rank(Extremes times) {
+  const Division& division = events_.division_;
+  chunk_.bin = division.part_of(rank_);
+  if (events_.holds(times) && division.part_of(rank_ + chunk_.count - 1) == chunk_.bin) {
+    rank_ += chunk_.count;
+    return wants({chunk_.bin, chunk_.bin + 1});
   }
-  return inside;
+  chunk_.bins = chunk_bins_;
+  for (int i = 0; i < chunk_.count; ++i) {
+    chunk_bins_[i] = events_.window_.contains(chunk_.t[i]) ? division.part_of(rank_++) : kNoBin;
+  }
+  return true;
 }
 
 }  // namespace ev::cpu

@@ -7,7 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from pyevdtl._arrays import Array, astype, is_tensor, join, kind_of, library_of, like, place_of, to_tensor
+from pyevdtl._arrays import (
+    Array,
+    astype,
+    is_tensor,
+    join,
+    kind_of,
+    library_of,
+    like,
+    place_of,
+    to_tensor,
+)
 from pyevdtl.events.columns import Columns
 from pyevdtl.events.stream import Events
 from pyevdtl.events.times import NO_WINDOW

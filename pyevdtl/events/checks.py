@@ -47,12 +47,13 @@ def inside_sensor(x: Array, y: Array, size: tuple[int, int]) -> Array:
 
 
 def check_values(x: Array, y: Array, t: Array, p: Array, size: tuple[int, int]) -> None:
-    columns = (x, y, t, p)
-    faults = _core.first_faults(*map(view_of, columns), *size, get_num_threads())
+    faults = _core.first_faults(
+        view_of(x), view_of(y), view_of(t), view_of(p), *size, get_num_threads()
+    )
     index = min(faults)
     if index == len(x):
         return
-    x, y, t, p = map(to_numpy, columns)
+    x, y, t, p = map(to_numpy, (x, y, t, p))
     event = f"event {index} (x={x[index]}, y={y[index]}, t={t[index]}, p={p[index]})"
     name = "xytp"[faults.index(index)]
     if name == "t":

@@ -22,7 +22,9 @@ class Columns:
 
     def to(self, device: Any, non_blocking: bool = False) -> Self:
         """The same events as torch tensors on `device`."""
-        return self._map(lambda array: to_tensor(array).to(device=device, non_blocking=non_blocking))
+        return self._map(
+            lambda array: to_tensor(array).to(device=device, non_blocking=non_blocking)
+        )
 
     def pin_memory(self) -> Self:
         """The same events as torch tensors in page-locked memory."""

@@ -55,4 +55,6 @@ def single_window(window: Any) -> tuple[int, int]:
     start, end = whole_time(start), whole_time(end)
     if end < start:
         raise ValueError(f"the window ends before it starts: ({start}, {end})")
+    if start < -(2**63) or end > 2**63 - 1:
+        raise ValueError(f"window edges must fit in int64, got ({start}, {end})")
     return start, end

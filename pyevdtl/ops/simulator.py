@@ -109,12 +109,6 @@ def simulate(
         raise ValueError(f"the state is for frames of {ready_at.shape}, not {frames.shape[1:]}")
     else:
         levels, ready_at, time = levels.copy(), ready_at.copy(), int(time)
-    columns = _core.simulate(
-        np.ascontiguousarray(frames),
-        times,
-        levels,
-        ready_at,
-        time,
-        *(*settings, MAX_OUTPUT_BYTES // _BYTES_PER_EVENT, get_num_threads()),
-    )
+    settings = (*settings, MAX_OUTPUT_BYTES // _BYTES_PER_EVENT, get_num_threads())
+    columns = _core.simulate(np.ascontiguousarray(frames), times, levels, ready_at, time, *settings)
     return *columns, levels, ready_at, np.array(times[-1] if len(times) else time, np.int64)

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeAlias
 
-from pyevdtl._arrays import Array, astype, broadcast, kind_of, like
+from pyevdtl._arrays import Array, astype, broadcast, is_tensor, kind_of, library_of, like
 from pyevdtl.events import EventBatch, Events
-from pyevdtl.events.times import edges_of
+from pyevdtl.events.times import edges_of, single_window
 
 Window: TypeAlias = tuple[Any, Any] | None
 """A half-open (start, end) in microseconds; each a whole number, or an array of them."""
@@ -18,7 +18,7 @@ def resolve(events: Events | EventBatch, window: Window) -> tuple[Any, Any]:
             return None, None
     start, end = edges_of(window)
     if isinstance(start, int) and isinstance(end, int):
-        return start, end
+        return single_window(window)
     starts, ends = _as_times(start, events.x), _as_times(end, events.x)
     if starts.ndim and ends.ndim and starts.shape != ends.shape:
         raise ValueError(
@@ -39,6 +39,9 @@ def resolve(events: Events | EventBatch, window: Window) -> tuple[Any, Any]:
 
 
 def _as_times(edge: Any, model: Array) -> Array:
+    if isinstance(edge, int) and is_tensor(model):
+        # Unlike as_tensor, this lets torch.compile keep the value symbolic.
+        return model.new_full((), edge, dtype=library_of(model).int64)
     times = like(edge, model)
     # An empty list has no type of its own.
     if kind_of(times) not in "iu" and 0 not in times.shape:

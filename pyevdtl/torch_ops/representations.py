@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.utils.dlpack import to_dlpack
+from torch import Tensor, to_dlpack
 
 from pyevdtl._arrays import kind_of
 from pyevdtl._limits import check_output_size
@@ -35,7 +34,9 @@ def call(
     dtype: Any,
     out: Tensor | None,
 ) -> Tensor:
-    window = (starts, ends, None, None) if isinstance(starts, Tensor) else (None, None, starts, ends)
+    window = (
+        (starts, ends, None, None) if isinstance(starts, Tensor) else (None, None, starts, ends)
+    )
     arguments = (events.x, events.y, events.t, events.p, offsets, *window, *events.size, *settings)
     if dtype is not None and not isinstance(dtype, torch.dtype):
         dtype = getattr(torch, dtype if isinstance(dtype, str) else np.dtype(dtype).name)
@@ -102,7 +103,9 @@ def _register(representation: Representation) -> None:
 
     name, inputs = representation.name, f"{_INPUTS}, {representation.schema}"
     define_without_gradient(f"{name}({inputs}, ScalarType dtype) -> Tensor", functional, fake)
-    define_without_gradient(f"{name}_out({inputs}, Tensor(a!) out) -> ()", mutating, refuse_gradients)
+    define_without_gradient(
+        f"{name}_out({inputs}, Tensor(a!) out) -> ()", mutating, refuse_gradients
+    )
     namespace = torch.ops.pyevdtl
     _OPS[name] = getattr(namespace, name).default, getattr(namespace, f"{name}_out").default
 

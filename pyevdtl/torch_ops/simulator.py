@@ -12,7 +12,9 @@ from pyevdtl.torch_ops.library import define_without_gradient
 
 def _kernel(*arguments: Any) -> tuple[Tensor, ...]:
     if not arguments[0].is_cpu:
-        raise ValueError(f"frames_to_events runs on the CPU; the frames are on {arguments[0].device}")
+        raise ValueError(
+            f"frames_to_events runs on the CPU; the frames are on {arguments[0].device}"
+        )
     arrays = [to_numpy(value) if isinstance(value, Tensor) else value for value in arguments]
     return tuple(map(torch.from_numpy, simulate(*arrays)))
 

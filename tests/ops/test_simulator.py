@@ -117,7 +117,9 @@ def test_tensors_go_through_a_registered_op():
 
     def in_two_calls(frames, times):
         first, state = ev.frames_to_events(frames[:3], times[:3], **NOISY)
-        return torch.cat([first.t, ev.frames_to_events(frames[3:], times[3:], state=state, **NOISY)[0].t])
+        return torch.cat(
+            [first.t, ev.frames_to_events(frames[3:], times[3:], state=state, **NOISY)[0].t]
+        )
 
     assert in_two_calls(frames, times).tolist() == expected.t.tolist()
     compiled = torch.compile(in_two_calls, fullgraph=True, backend="aot_eager")
@@ -138,7 +140,11 @@ def test_tensors_go_through_a_registered_op():
         ({"threshold": 0}, ValueError, "threshold"),
         ({"hot_pixels": 5}, ValueError, "hot_pixels"),
         ({"noise_rate": 1e18}, ValueError, "limit for one call"),
-        ({"frames": np.arange(8.0).reshape(2, 2, 2) * 1e20, "log_frames": True}, ValueError, "limit"),
+        (
+            {"frames": np.arange(8.0).reshape(2, 2, 2) * 1e20, "log_frames": True},
+            ValueError,
+            "limit",
+        ),
         ({"state": ev.frames_to_events(np.ones((1, 1, 4)), [0])[1]}, ValueError, "state is for"),
     ],
 )

@@ -27,12 +27,18 @@ def run_python(code, **environment):
 @pytest.mark.parametrize("size", [(30, 41), (301, 403)])
 @pytest.mark.parametrize(("order", "fractional"), [("sorted", False), ("shuffled", True)])
 def test_threads_and_vector_paths_change_no_bit(simd, name, settings, size, order, fractional):
-    events = random_events(120_000, size, order=order, fractional=fractional, span=3 * 10**9)
+    events = random_events(
+        120_000, size, order=order, fractional=fractional, span=10**9 + fractional * 10**9
+    )
     batch = ev.collate([events[:90_000], *(events[i::40] for i in range(5))])
 
     def results():
         op = getattr(ev, name)
-        grids = op(events, **settings), op(events, dtype="float64", **settings), op(batch, **settings)
+        grids = (
+            op(events, **settings),
+            op(events, dtype="float64", **settings),
+            op(batch, **settings),
+        )
         return [grid.tobytes() for grid in grids]
 
     _core.use_simd("baseline")
@@ -97,13 +103,13 @@ def test_the_default_thread_count_follows_the_affinity():
 
 def test_importing_needs_numpy_alone():
     code = """
-import sys, numpy
+import sys
 before = set(sys.modules)
 import pyevdtl as ev
 ev.voxel_grid(ev.collate([ev.Events([0], [0], [0], [1], (2, 2))]))
 print(sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names))
 """
-    assert run_python(code) == "['pyevdtl']"
+    assert run_python(code) == "['numpy', 'pyevdtl']"
 
 
 def test_the_environment_selects_the_vector_path():

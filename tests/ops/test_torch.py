@@ -11,6 +11,8 @@ torch = pytest.importorskip("torch")
 from torch._dynamo.testing import CompileCounterWithBackend  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
+UNIX = 1_700_000_000_000_000
+
 
 @pytest.fixture(autouse=True)
 def _fresh_compiler():
@@ -59,8 +61,9 @@ def test_twenty_lengths_and_windows_compile_at_most_twice(name, style):
     counter = CompileCounterWithBackend("aot_eager")
     compiled = torch.compile(function, fullgraph=True, backend=counter)
     for step in range(20):
-        window = 700 * step, 50_000 + 1100 * step
+        window = UNIX + 700 * step, UNIX + 50_000 + 1100 * step
         events = random_events(50 + 13 * step, seed=step).to("cpu")
+        events.t += UNIX
         events = events.replace(window=window if style in ("carried", "batch") else None)
         given = ev.collate([events[:9], events]) if style == "batch" else events
         assert_matches_twin(compiled(given, *window), name, events, window=window)
@@ -169,7 +172,12 @@ def test_workers_run_after_a_large_call_in_the_parent(threads):
     dataset = Large()
     expected = dataset[0]["grid"]
     loader = torch.utils.data.DataLoader(
-        dataset, 2, num_workers=2, collate_fn=ev.collate, timeout=120, multiprocessing_context="fork"
+        dataset,
+        2,
+        num_workers=2,
+        collate_fn=ev.collate,
+        timeout=120,
+        multiprocessing_context="fork",
     )
     batches = list(loader)
     assert [batch["events"].offsets.tolist() for batch in batches] == [[0, 1, 3], [0, 3, 7]]

@@ -5,8 +5,15 @@ import functools
 import numpy as np
 import pytest
 import twins
-from cases import SETTINGS, assert_matches_twin, check, events_of, every_op, every_setting
-from cases import random_events
+from cases import (
+    SETTINGS,
+    assert_matches_twin,
+    check,
+    events_of,
+    every_op,
+    every_setting,
+    random_events,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -101,3 +101,14 @@ def test_a_batch_refuses_the_wrong_number_of_windows(samples):
 def test_bad_offsets_are_refused(offsets):
     with pytest.raises(ValueError, match="offsets must rise"):
         ev.histogram(ev.EventBatch(random_events(9), np.array(offsets)))
+
+
+@every_setting
+@pytest.mark.parametrize(
+    ("index", "t"), [(5000, 3), (9001, -77), (3000, 120_000), (11_000, 45_000)]
+)
+def test_one_stray_time_in_a_sorted_stream_is_found(name, settings, index, t):
+    events = random_events(12_000, (40, 50))
+    events.t[index] = t
+    for window in (None, (40_000, 50_000), (0, 10)):
+        check(name, events, window=window, **settings)
