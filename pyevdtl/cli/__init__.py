@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from pyevdtl._optional import require
+from pyevdtl.io.output import discard_unfinished
 
 _OPTION = re.compile(
     r"(?<= )(size|order|time_unit|columns|stream|drop_outside)=(?:True)?(?![\w.]\w)"
@@ -17,8 +18,7 @@ _OPTION = re.compile(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
-    # Unwinding, unlike the default, removes temporary files.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         require("typer", extra="cli")
         require("rich", extra="cli")
@@ -39,7 +39,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(error.format_message(), status=2)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _stop(number: int, _: object) -> None:
+    # Raising would not do: h5py often runs handlers inside finalizers, which swallow exceptions.
+    discard_unfinished()
+    if os.isatty(2):
+        os.write(2, b"\x1b[?25h\n")  # a progress bar hides the cursor
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def printable(text: str) -> str:

@@ -50,7 +50,7 @@ class ArraySource(Source):
                 self.fractional = x.dtype.kind == "f"
 
     def open(self, seeking: bool = False) -> AbstractContextManager[Arrays]:
-        """Open the container; `seeking` says that reading will not begin at the first row."""
+        """Open the container; `seeking` favours random access over checking the whole file."""
         raise NotImplementedError
 
     def stated_unit(self, arrays: Arrays) -> str | None:
@@ -156,7 +156,7 @@ class ArraySource(Source):
                 yield Span(start, int(t.min()), int(t.max()))
 
     def load(self, name: str, index: Any = ()) -> Array:
-        with self.open() as arrays:
+        with self.open(seeking=True) as arrays:
             return np.array(arrays[name][index])
 
     def frames(self) -> Frames:

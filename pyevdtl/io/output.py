@@ -9,6 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_unfinished: set[Path] = set()
+
+
+def discard_unfinished() -> None:
+    """Remove every temporary file, for a process that is about to end without unwinding."""
+    for temporary in _unfinished:
+        temporary.unlink(missing_ok=True)
+
 
 @contextmanager
 def whole_file(path: Path, *, protect: Path | None = None) -> Iterator[Path]:
@@ -29,8 +37,10 @@ def whole_file(path: Path, *, protect: Path | None = None) -> Iterator[Path]:
         temporary.touch(exist_ok=False)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
+    _unfinished.add(temporary)
     try:
         yield temporary
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+        _unfinished.discard(temporary)

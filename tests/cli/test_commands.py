@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -193,3 +194,17 @@ def test_without_the_extra_the_command_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "[cli]" in result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_conversion_leaves_nothing(number):
+    # The signal arrives once the events are written, when the IMU samples are asked for.
+    code = f"""
+import signal
+from pyevdtl import cli, io
+io.Recording.imu = property(lambda _: signal.raise_signal({int(number)}))
+cli.main(["convert", "scene.npz", "out.h5"])
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (-number, "")
+    assert [path.name for path in Path().iterdir()] == ["scene.npz"]

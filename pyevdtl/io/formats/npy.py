@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -79,10 +80,12 @@ class Npy(ArraySource):
 class _Members(Mapping[str, _StoredArray]):
     def __init__(self, source: Npz, files: ExitStack, seeking: bool) -> None:
         self._path, self._files, self._seeking = source.path, files, seeking
-        self._archive = files.enter_context(zipfile.ZipFile(source.path))
-        entries = (entry for entry in self._archive.infolist() if entry.filename.endswith(".npy"))
-        self._entries = {entry.filename.removesuffix(".npy"): entry for entry in entries}
+        self._entries = source.entries
         self._opened: dict[str, _StoredArray] = {}
+
+    @cached_property
+    def _archive(self) -> zipfile.ZipFile:
+        return self._files.enter_context(zipfile.ZipFile(self._path))
 
     def _stream(self, entry: zipfile.ZipInfo) -> IO[bytes]:
         if not self._seeking or entry.compress_type != zipfile.ZIP_STORED:
@@ -90,7 +93,7 @@ class _Members(Mapping[str, _StoredArray]):
         # zipfile verifies checksums, but seeks by reading; an uncompressed member lies in the open.
         file = self._files.enter_context(self._path.open("rb"))
         file.seek(entry.header_offset)
-        file.seek(sum(struct.unpack("<26xHH", file.read(30))), 1)
+        file.seek(sum(struct.unpack("<26xHH", file.read(30).ljust(30))), 1)
         return file
 
     def __getitem__(self, name: str) -> _StoredArray:
@@ -110,6 +113,13 @@ class _Members(Mapping[str, _StoredArray]):
 
 class Npz(ArraySource):
     format = "NumPy npz"
+
+    @cached_property
+    def entries(self) -> dict[str, zipfile.ZipInfo]:
+        """Kept, since listing an archive of many frames takes longer than reading one."""
+        with zipfile.ZipFile(self.path) as archive:
+            arrays = (entry for entry in archive.infolist() if entry.filename.endswith(".npy"))
+            return {entry.filename.removesuffix(".npy"): entry for entry in arrays}
 
     @contextmanager
     def open(self, seeking: bool = False) -> Iterator[Arrays]:
