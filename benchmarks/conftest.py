@@ -29,6 +29,7 @@ def measure(benchmark):
         benchmark.group = f"{table}: {' / '.join(row)}"
         benchmark.extra_info.update(table=table, row=row, contender=contender, **notes)
         time.sleep(0.02)  # lets the previous contender's threads stop spinning
+        run()
         benchmark(run)
 
     return timed
