@@ -15,13 +15,18 @@ find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS csrc/cpu/*.cpp csrc/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 target_include_directories(_core PRIVATE csrc)
-target_link_libraries(_core PRIVATE Threads::Threads)
+target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-# Without contraction every vector path rounds alike. The other two let loops with selects and
+# Without contraction every vector path rounds a representation alike. The next two let loops with selects and
 # square roots vectorise, and change no value.
 target_compile_options(_core PRIVATE
-  -ffp-contract=off -fno-trapping-math -fno-math-errno -Wall -Wextra
+  -ffp-contract=off -fno-trapping-math -fno-math-errno -Wall -Wextra -Wno-psabi
   $<$<BOOL:${PYEVDTL_WERROR}>:-Werror>)
+
+set_source_files_properties(
+  csrc/cpu/correlation_map.cpp csrc/cpu/divergence.cpp
+  csrc/cpu/neighbourhood.cpp csrc/cpu/patches.cpp
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 if(PYEVDTL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from pyevdtl._limits import check_output_size
+
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
@@ -39,6 +41,10 @@ def kind_of(array: Array) -> str:
     return "i" if dtype.is_signed else "u"
 
 
+def type_name(array: Array) -> str:
+    return str(array.dtype).removeprefix("torch.") if is_tensor(array) else array.dtype.name
+
+
 def library_of(array: Array) -> Any:
     return sys.modules["torch"] if is_tensor(array) else np
 
@@ -49,7 +55,8 @@ def place_of(array: Array) -> str:
 
 def astype(array: Array, dtype: str) -> Array:
     if is_tensor(array):
-        return array.to(getattr(sys.modules["torch"], dtype))
+        element = getattr(sys.modules["torch"], dtype)
+        return array if array.dtype == element else array.to(element)
     return array.astype(dtype, copy=False)
 
 
@@ -92,8 +99,27 @@ def join(arrays: Sequence[Array]) -> Array:
     return like(np.concatenate([to_numpy(array) for array in arrays]), first)
 
 
-def view_of(array: Array) -> Any:
-    """What the extension reads: the array itself, or a tensor's DLPack capsule."""
-    if not is_tensor(array):
-        return array
-    return sys.modules["torch"].utils.dlpack.to_dlpack(array)
+def is_contiguous(array: Array) -> bool:
+    return array.is_contiguous() if is_tensor(array) else array.flags.c_contiguous
+
+
+def contiguous(array: Array) -> Array:
+    return array.contiguous() if is_tensor(array) else np.ascontiguousarray(array)
+
+
+def empty(model: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    """A contiguous array in the library, and on the device, of `model`."""
+    if not is_tensor(model):
+        check_output_size(shape, np.dtype(dtype).itemsize)
+        return np.empty(shape, dtype)
+    torch = sys.modules["torch"]
+    element = getattr(torch, dtype)
+    # A subclass is being traced, where sizes are symbols and take no memory.
+    if type(model) is torch.Tensor and model.is_cpu:
+        check_output_size(shape, element.itemsize)
+    return model.new_empty(shape, dtype=element)
+
+
+def empty_like(model: Array) -> Array:
+    """In the same memory format too."""
+    return library_of(model).empty_like(model)

@@ -6,24 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 _View: TypeAlias = Any
+_Place: TypeAlias = tuple[int, bool]
 _Edges: TypeAlias = _View | int | None
 
 MAX_SIDE: int
 MAX_PIXELS: int
 MAX_BINS: int
+MAX_RADIUS: int
+MAX_PATCH_SIZE: int
 
 def available_cpus() -> int: ...
+def find_team(library: str, /) -> None: ...
 def simd() -> str: ...
 def supported_simd() -> list[str]: ...
 def use_simd(name: str, /) -> None: ...
 def overlap(a: _View, b: _View, /) -> bool: ...
 def first_faults(
-    x: _View, y: _View, t: _View, p: _View, height: int, width: int, threads: int, /
+    place: _Place, x: _View, y: _View, t: _View, p: _View, height: int, width: int, /
 ) -> list[int]: ...
 
 class _Representation:
     def __call__(
         self,
+        place: _Place,
         x: _View,
         y: _View,
         t: _View,
@@ -32,7 +37,6 @@ class _Representation:
         starts: _Edges,
         ends: _Edges,
         out: _View,
-        threads: int,
         /,
         *settings: float | None,
     ) -> None: ...
@@ -43,6 +47,29 @@ voxel_grid: _Representation
 count_mean_std: _Representation
 time_surface: _Representation
 binned_time_surface: _Representation
+
+class _Step:
+    """Takes arrays, of which it overwrites one, and then plain settings."""
+
+    def __call__(self, place: _Place, /, *arguments: _View | float | None) -> None: ...
+
+neighbour_dots: _Step
+neighbour_sum: _Step
+affinity_dots: _Step
+graph_cosines: _Step
+graph_weights: _Step
+loss_terms: _Step
+loss_weights: _Step
+sum_over_channels: _Step
+sum_over_pixels: _Step
+outer_product: _Step
+extract_patches: _Step
+patch_image_gradient: _Step
+patch_centre_gradient: _Step
+divergence: _Step
+divergence_gradient: _Step
+scatter_values: _Step
+gather_values: _Step
 
 def simulate(
     frames: _View,

@@ -1,7 +1,7 @@
 // The decayed age of the newest event at each pixel and polarity.
 #pragma once
 
-#include "arithmetic/exp.h"
+#include "arithmetic/elementary.h"
 #include "arithmetic/newest.h"
 
 namespace ev {

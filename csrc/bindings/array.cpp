@@ -130,6 +130,20 @@ Output Array::output() const {
   return {data, type};
 }
 
+Tensor Array::tensor() const {
+  require(ndim <= 4 && is_floating(type), "hold floats in at most four dimensions");
+  int64_t lengths[4] = {1, 1, 1, 1}, steps[4] = {};
+  uintptr_t addresses = reinterpret_cast<uintptr_t>(data);
+  for (int axis = 0; axis < ndim; ++axis) {
+    lengths[4 - ndim + axis] = shape[axis];
+    steps[4 - ndim + axis] = strides[axis] / size_of(type);
+    if (shape[axis] > 1) addresses |= strides[axis];
+  }
+  require(addresses % size_of(type) == 0, "be aligned");
+  return {data,       type,     lengths[0], lengths[1], lengths[2],
+          lengths[3], steps[0], steps[1],   steps[2],   steps[3]};
+}
+
 EventArrays::EventArrays(py::handle x_, py::handle y_, py::handle t_, py::handle p_)
     : x(x_, "x"),
       y(y_, "y"),
@@ -140,6 +154,16 @@ EventArrays::EventArrays(py::handle x_, py::handle y_, py::handle t_, py::handle
   for (const Array* other : {&y, &t, &p}) {
     other->require(other->shape[0] == x.shape[0], "be as long as x");
   }
+}
+
+SampleArrays::SampleArrays(py::handle x_, py::handle y_, py::handle t_, py::handle p_,
+                           py::handle offsets_)
+    : EventArrays(x_, y_, t_, p_), samples{columns, {}, 1} {
+  if (offsets_.is_none()) return;
+  offsets.emplace(offsets_, "offsets");
+  offsets->require(offsets->elements() > 0, "not be empty");
+  samples.count = offsets->elements() - 1;
+  samples.offsets = offsets->int64_column(samples.count + 1);
 }
 
 Sensor checked_sensor(int64_t height, int64_t width) {

@@ -3,7 +3,10 @@
 
 #include <pybind11/pybind11.h>
 
-#include "common/views.h"
+#include <optional>
+
+#include "common/request.h"
+#include "common/tensor.h"
 
 namespace ev::bindings {
 
@@ -25,6 +28,7 @@ class Array {
   Column column() const;
   Column int64_column(int64_t length) const;
   Output output() const;
+  Tensor tensor() const;  // with axes of one element added in front
 
   void require(bool condition, const char* demand) const;
 
@@ -53,6 +57,14 @@ struct EventArrays {
 
   Array x, y, t, p;
   EventColumns columns;
+};
+
+// Those, and a batch's offsets or None.
+struct SampleArrays : EventArrays {
+  SampleArrays(py::handle x, py::handle y, py::handle t, py::handle p, py::handle offsets);
+
+  std::optional<Array> offsets;
+  Samples samples;
 };
 
 Sensor checked_sensor(int64_t height, int64_t width);

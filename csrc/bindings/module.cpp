@@ -3,7 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "arithmetic/representation.h"
-#include "bindings/array.h"
+#include "bindings/place.h"
 #include "cpu/simd.h"
 #include "cpu/threads.h"
 #include "cpu/validate.h"
@@ -17,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_BINS") = kMaxBins;
 
   module.def("available_cpus", &cpu::available_cpus);
+  module.def("find_team", &cpu::find_team);
   module.def("simd", &cpu::simd_name);
   module.def("supported_simd", &cpu::supported_simd_names);
   module.def("use_simd", &cpu::use_simd);
@@ -24,14 +25,15 @@ PYBIND11_MODULE(_core, module) {
   module.def("overlap", [](py::handle a, py::handle b) {
     return Array(a, "an array").overlaps(Array(b, "an array"));
   });
-  module.def("first_faults", [](py::handle x, py::handle y, py::handle t, py::handle p,
-                                int64_t height, int64_t width, int threads) {
+  module.def("first_faults", [](const Place& place, py::handle x, py::handle y, py::handle t,
+                                py::handle p, int64_t height, int64_t width) {
     const EventArrays events(x, y, t, p);
     const Sensor sensor = checked_sensor(height, width);
-    const py::gil_scoped_release unlocked;
-    return cpu::first_faults(events.columns, sensor, greater(threads, 1));
+    return on_cpu(place,
+                  [&](int threads) { return cpu::first_faults(events.columns, sensor, threads); });
   });
 
   bind_representations(module);
+  bind_learning(module);
   bind_simulator(module);
 }

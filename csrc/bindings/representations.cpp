@@ -8,8 +8,8 @@
 #include "arithmetic/histogram.h"
 #include "arithmetic/time_surface.h"
 #include "arithmetic/voxel_grid.h"
-#include "bindings/array.h"
 #include "bindings/module.h"
+#include "bindings/place.h"
 #include "cpu/represent.h"
 
 namespace ev::bindings {
@@ -36,16 +36,14 @@ class Edges {
 };
 
 struct Arguments {
+  Place place;
   py::handle x, y, t, p, offsets, starts, ends, out;
-  int threads;
 };
 
 template <class Options>
 void represent(const Options& options, const Arguments& arguments) {
-  const EventArrays events(arguments.x, arguments.y, arguments.t, arguments.p);
+  const SampleArrays events(arguments.x, arguments.y, arguments.t, arguments.p, arguments.offsets);
   const Edges starts(arguments.starts, "starts"), ends(arguments.ends, "ends");
-  std::optional<Array> offsets;
-  if (!arguments.offsets.is_none()) offsets.emplace(arguments.offsets, "offsets");
   const Array out(arguments.out, "out", true);
 
   if (options.bins < 1 || options.bins > kMaxBins)
@@ -54,31 +52,29 @@ void represent(const Options& options, const Arguments& arguments) {
   out.require(Options::kWholeNumbers || is_floating(out.type), "be of a floating type");
 
   Request request{};
-  request.events = events.columns;
+  request.samples = events.samples;
   request.sensor = checked_sensor(out.shape[out.ndim - 2], out.shape[out.ndim - 1]);
   request.out = out.output();
-  request.samples = offsets ? offsets->elements() - 1 : 1;
-  if (offsets) request.offsets = offsets->int64_column(request.samples + 1);
   if (out.elements() == 0) return;
-  const int64_t cells = request.samples * Shape::of(options).channels() * request.sensor.pixels();
+  const int64_t cells =
+      request.samples.count * Shape::of(options).channels() * request.sensor.pixels();
   out.require(cells > 0 && out.elements() % cells == 0, "hold whole windows for every sample");
   request.windows = out.elements() / cells;
-  request.starts = starts.per_row(request.samples * request.windows);
-  request.ends = ends.per_row(request.samples * request.windows);
+  request.starts = starts.per_row(request.rows());
+  request.ends = ends.per_row(request.rows());
 
-  const py::gil_scoped_release unlocked;
-  cpu::represent(options, request, greater(arguments.threads, 1));
+  on_cpu(arguments.place, [&](int threads) { cpu::represent(options, request, threads); });
 }
 
-// Binds name(x, y, t, p, offsets, starts, ends, out, threads, *settings).
+// Binds name(place, x, y, t, p, offsets, starts, ends, out, *settings).
 template <class Options, class... Settings>
 void bind(py::module_& module, const char* name, void (*configure)(Options&, Settings...)) {
-  module.def(name, [configure](py::handle x, py::handle y, py::handle t, py::handle p,
-                               py::handle offsets, py::handle starts, py::handle ends,
-                               py::handle out, int threads, Settings... settings) {
+  module.def(name, [configure](const Place& place, py::handle x, py::handle y, py::handle t,
+                               py::handle p, py::handle offsets, py::handle starts, py::handle ends,
+                               py::handle out, Settings... settings) {
     Options options;
     configure(options, settings...);
-    represent(options, {x, y, t, p, offsets, starts, ends, out, threads});
+    represent(options, {place, x, y, t, p, offsets, starts, ends, out});
   });
 }
 

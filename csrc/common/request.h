@@ -1,7 +1,11 @@
 // One call for a representation: which events, which windows, and where the result goes.
 #pragma once
 
+#include <stdexcept>
+#include <string>
+
 #include "arithmetic/timeline.h"
+#include "common/range.h"
 #include "common/views.h"
 
 namespace ev {
@@ -16,23 +20,49 @@ struct Integers {
   }
 };
 
+// A stream, or a ragged batch of them.
+struct Samples {
+  EventColumns events;
+  Column offsets;  // count + 1 of int64; no data for a single stream
+  int64_t count;
+
+  // Clamped, so that no offsets lead outside the columns.
+  EV_HD Range range(int64_t sample) const {
+    if (!offsets.data) return {0, events.length()};
+    const int64_t begin = clamp<int64_t>(offsets.get<int64_t>(sample), 0, events.length());
+    return {begin, clamp(offsets.get<int64_t>(sample + 1), begin, events.length())};
+  }
+
+  EV_HD EventColumns operator[](int64_t sample) const {
+    const Range part = range(sample);
+    return events.slice(part.begin, part.end);
+  }
+
+  // For offsets in host memory.
+  void check() const {
+    int64_t previous = 0;
+    for (int64_t index = 0; offsets.data && index <= count; ++index) {
+      const int64_t offset = offsets.get<int64_t>(index);
+      if (offset < previous || (index == 0 && offset != 0) ||
+          (index == count && offset != events.length())) {
+        throw std::invalid_argument(
+            "offsets must rise from 0 to the number of events, but offset " +
+            std::to_string(index) + " is " + std::to_string(offset));
+      }
+      previous = offset;
+    }
+  }
+};
+
 // The output has a row for each window of each sample.
 struct Request {
-  EventColumns events;
+  Samples samples;
   Sensor sensor;
-  Column offsets;  // samples + 1 of int64; no data for a single stream
-  int64_t samples;
   int64_t windows;        // per sample
   Integers starts, ends;  // per row
   Output out;
 
-  // Clamped, so that offsets edited during a call cannot lead outside the columns.
-  EV_HD EventColumns sample(int64_t index) const {
-    if (!offsets.data) return events;
-    const int64_t begin = clamp<int64_t>(offsets.get<int64_t>(index), 0, events.length());
-    return events.slice(begin, clamp(offsets.get<int64_t>(index + 1), begin, events.length()));
-  }
-
+  EV_HD int64_t rows() const { return samples.count * windows; }
   EV_HD bool infers_window(int64_t row) const { return ends[row] == kNoWindow; }
 };
 

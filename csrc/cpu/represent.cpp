@@ -9,21 +9,8 @@
 namespace ev::cpu {
 namespace {
 
-void check_offsets(const Request& request) {
-  if (!request.offsets.data) return;
-  int64_t previous = 0;
-  for (int64_t index = 0; index <= request.samples; ++index) {
-    const int64_t offset = request.offsets.get<int64_t>(index);
-    if (offset < previous || offset > request.events.length()) {
-      throw std::invalid_argument("offsets must rise from 0 to the number of events, but offset " +
-                                  std::to_string(index) + " is " + std::to_string(offset));
-    }
-    previous = offset;
-  }
-}
-
 void check_windows(const Request& request) {
-  for (int64_t row = 0; row < request.samples * request.windows; ++row) {
+  for (int64_t row = 0; row < request.rows(); ++row) {
     if (request.ends[row] >= request.starts[row]) continue;
     throw std::invalid_argument("window " + std::to_string(row) + " ends before it starts: (" +
                                 std::to_string(request.starts[row]) + ", " +
@@ -49,7 +36,7 @@ void represent_window(const Kernels& kernels, const WindowEvents& events, Output
 // Returns false, with its output unfinished, if a guess about the times proved wrong.
 bool represent_sample(const Kernels& kernels, const Request& request, int64_t sample,
                       bool may_guess, int threads) {
-  const EventColumns columns = request.sample(sample);
+  const EventColumns columns = request.samples[sample];
   const TimeIndex index(columns.t, may_guess, threads);
   const int64_t cells = kernels.output_cells(), first_row = sample * request.windows;
   const auto window_of = [&](int64_t number) {
@@ -72,14 +59,14 @@ bool represent_sample(const Kernels& kernels, const Request& request, int64_t sa
 }  // namespace
 
 void represent_with(const Kernels& kernels, const Request& request, int threads) {
-  check_offsets(request);
+  request.samples.check();
   check_windows(request);
   const int64_t sample_bytes = request.windows * kernels.output_cells() * size_of(request.out.type);
-  prefer_huge_pages(request.out.data, request.samples * sample_bytes);
+  prefer_huge_pages(request.out.data, request.samples.count * sample_bytes);
   const auto cost = [&](int64_t sample) {
-    return accumulation_cost(request.sample(sample).length(), sample_bytes);
+    return accumulation_cost(request.samples[sample].length(), sample_bytes);
   };
-  parallel_jobs(request.samples, threads, cost, [&](int64_t sample, int own_threads) {
+  parallel_jobs(request.samples.count, threads, cost, [&](int64_t sample, int own_threads) {
     if (represent_sample(kernels, request, sample, true, own_threads)) return;
     represent_sample(kernels, request, sample, false, own_threads);
   });

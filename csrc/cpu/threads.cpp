@@ -1,5 +1,6 @@
 #include "cpu/threads.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -116,10 +117,47 @@ class Pool {
   std::atomic<int64_t> unclaimed_{0}, unfinished_{0};
 };
 
+// The entry point that GNU's, LLVM's and Intel's OpenMP runtimes all export.
+using OpenMpParallel = void (*)(void (*)(void*), void*, unsigned threads, unsigned flags);
+std::atomic<OpenMpParallel> openmp_parallel{nullptr};
+thread_local bool borrowing = false;
+bool forked = false;
+
+void run_on_team(int64_t count, int threads, Task task, void* context) {
+  struct Job {
+    int64_t count;
+    Task task;
+    void* context;
+    std::thread::id caller;
+    std::atomic<int> seats;
+    std::atomic<int64_t> next{1};
+    std::atomic<bool> failed{false};
+    std::exception_ptr error{};
+  } job{count, task, context, std::this_thread::get_id(), threads - 1};
+  const auto member = [](void* shared) {
+    Job& job = *static_cast<Job*>(shared);
+    const bool is_caller = std::this_thread::get_id() == job.caller;
+    if (!is_caller && job.seats-- <= 0) return;
+    try {
+      for (int64_t index = is_caller ? 0 : job.next++; index < job.count; index = job.next++) {
+        job.task(job.context, index);
+      }
+    } catch (...) {
+      if (!job.failed.exchange(true)) job.error = std::current_exception();
+    }
+  };
+  // The whole team, since a smaller one makes the runtime end the spare threads.
+  openmp_parallel.load()(member, &job, 0, 0);
+  if (job.error) std::rethrow_exception(job.error);
+}
+
 // Never destroyed, since workers may outlive static destructors. A forked child has none of the
 // parent's threads, and perhaps a held lock, so it starts a new pool.
 Pool* pool = [] {
-  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+  pthread_atfork(nullptr, nullptr, [] {
+    pool = new Pool;
+    forked = true;
+  });
   return new Pool;
 }();
 
@@ -133,7 +171,17 @@ int available_cpus() {
   return greater<int>(std::thread::hardware_concurrency(), 1);
 }
 
+void find_team(const std::string& library) {
+  void* const handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (handle) openmp_parallel = reinterpret_cast<OpenMpParallel>(dlsym(handle, "GOMP_parallel"));
+}
+
+BorrowedTeam::BorrowedTeam(bool wanted) { borrowing = wanted && !forked && openmp_parallel; }
+
+BorrowedTeam::~BorrowedTeam() { borrowing = false; }
+
 void run_tasks(int64_t count, int threads, Task task, void* context) {
+  if (borrowing) return run_on_team(count, threads, task, context);
   if (pool->try_run(count, threads, task, context)) return;
   for (int64_t index = 0; index < count; ++index) task(context, index);
 }

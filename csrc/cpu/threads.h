@@ -1,11 +1,25 @@
 // Parallel loops on a pool that survives a fork.
 #pragma once
 
+#include <string>
+
 #include "common/portable.h"
 
 namespace ev::cpu {
 
 int available_cpus();
+
+// torch's OpenMP workers spin for milliseconds after each of its ops, and would starve ours. So a
+// call on tensors runs on those workers. `library` is a loaded one that links their runtime.
+void find_team(const std::string& library);
+
+// While one lives, this thread's loops use that team, if there is one and no fork has orphaned it.
+class BorrowedTeam {
+ public:
+  explicit BorrowedTeam(bool wanted);
+  BorrowedTeam(const BorrowedTeam&) = delete;
+  ~BorrowedTeam();
+};
 
 using Task = void (*)(void* context, int64_t index);
 

@@ -9,15 +9,10 @@
 #include <vector>
 
 #include "arithmetic/timeline.h"
+#include "common/range.h"
 #include "common/views.h"
 
 namespace ev::cpu {
-
-struct Range {
-  int64_t begin, end;
-
-  int64_t size() const { return end - begin; }
-};
 
 // Both ends included.
 struct Extremes {

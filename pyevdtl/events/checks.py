@@ -4,9 +4,9 @@ import operator
 from typing import Any
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, astype, kind_of, place_of, to_numpy, view_of
+from pyevdtl._arrays import Array, astype, kind_of, place_of, to_numpy
 from pyevdtl._limits import MAX_PIXELS, MAX_SIDE
-from pyevdtl._threads import get_num_threads
+from pyevdtl._native import launch
 
 _WRONG_ORDER = "are the columns in the wrong order?"
 
@@ -47,9 +47,7 @@ def inside_sensor(x: Array, y: Array, size: tuple[int, int]) -> Array:
 
 
 def check_values(x: Array, y: Array, t: Array, p: Array, size: tuple[int, int]) -> None:
-    faults = _core.first_faults(
-        view_of(x), view_of(y), view_of(t), view_of(p), *size, get_num_threads()
-    )
+    faults = launch(_core.first_faults, x, y, t, p, *size)
     index = min(faults)
     if index == len(x):
         return

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, view_of
+from pyevdtl._arrays import Array
 from pyevdtl._limits import check_output_size
-from pyevdtl._threads import get_num_threads
+from pyevdtl._native import launch, view_of
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.windows import Window, resolve
 
@@ -78,7 +78,7 @@ class Representation:
             if not (out.flags.c_contiguous and out.flags.aligned):
                 out[...] = self(events, settings, window, out.dtype, None)
                 return out
-        self.kernel(*inputs, out, get_num_threads(), *settings)
+        launch(self.kernel, *inputs, out, *settings)
         return out
 
     def shape(

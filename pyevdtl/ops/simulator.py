@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, as_array, astype, is_tensor, kind_of, like
+from pyevdtl._arrays import Array, as_array, astype, is_tensor, kind_of, like, type_name
 from pyevdtl._limits import MAX_OUTPUT_BYTES, check_output_size
 from pyevdtl._threads import get_num_threads
 from pyevdtl.events import Events
@@ -71,7 +71,7 @@ def frames_to_events(
             f"expected (F, H, W) frames and F times, got {tuple(frames.shape)} and "
             f"{tuple(times.shape)}"
         )
-    if kind_of(frames) != "f" and (log_frames or not str(frames.dtype).endswith("uint8")):
+    if kind_of(frames) != "f" and (log_frames or type_name(frames) != "uint8"):
         raise TypeError(f"frames must be float, or uint8 intensities; got {frames.dtype}")
     if kind_of(times) not in "iu":
         raise TypeError(f"times are whole microseconds, got {times.dtype}")

@@ -5,6 +5,10 @@ from typing import Any
 
 import torch
 
+from pyevdtl import _core
+
+_core.find_team(torch._C.__file__)
+
 # Library.impl costs a quarter of torch.library.custom_op per call.
 LIBRARY = torch.library.Library("pyevdtl", "DEF")
 

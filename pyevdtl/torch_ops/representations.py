@@ -9,7 +9,7 @@ from torch import Tensor, to_dlpack
 
 from pyevdtl._arrays import kind_of
 from pyevdtl._limits import check_output_size
-from pyevdtl._threads import get_num_threads
+from pyevdtl._native import placement
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.representation import REPRESENTATIONS, Representation, check_out
 from pyevdtl.torch_ops.library import define_without_gradient
@@ -62,6 +62,7 @@ def _register(representation: Representation) -> None:
         if starts is not None:
             start, end = to_dlpack(starts.reshape(-1)), to_dlpack(ends.reshape(-1))
         representation.kernel(
+            placement(x),
             to_dlpack(x),
             to_dlpack(y),
             to_dlpack(t),
@@ -70,7 +71,6 @@ def _register(representation: Representation) -> None:
             start,
             end,
             to_dlpack(out),
-            get_num_threads(),
             *arguments[_SETTINGS_FROM:-1],
         )
         return out

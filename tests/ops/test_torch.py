@@ -8,8 +8,8 @@ from test_threads import run_python
 import pyevdtl as ev
 
 torch = pytest.importorskip("torch")
+from dispatch import Calls  # noqa: E402
 from torch._dynamo.testing import CompileCounterWithBackend  # noqa: E402
-from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 
 UNIX = 1_700_000_000_000_000
 
@@ -17,19 +17,6 @@ UNIX = 1_700_000_000_000_000
 @pytest.fixture(autouse=True)
 def _fresh_compiler():
     torch._dynamo.reset()
-
-
-class Calls(TorchDispatchMode):
-    """Records the pyevdtl ops that reach the dispatcher."""
-
-    def __init__(self):
-        super().__init__()
-        self.seen = []
-
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        if op.namespace == "pyevdtl":
-            self.seen.append((op, args))
-        return op(*args, **(kwargs or {}))
 
 
 @every_op

@@ -1,4 +1,4 @@
-// An exponential that vectorises, and gives the same bits on every path.
+// An exponential and a logarithm that vectorise.
 #pragma once
 
 #include <cmath>
@@ -27,5 +27,18 @@ EV_HD float exp_nonpositive(float x) {
 }
 
 EV_HD double exp_nonpositive(double x) { return exp(x); }
+
+// ln x for normal x > 0, within 3 ulp. NaN stays NaN.
+EV_HD float log_positive(float x) {
+  // x = mantissa * 2^power, with the mantissa between sqrt(1/2) and sqrt(2).
+  const int32_t power = ((bit_cast<int32_t>(x) & 0x7FFFFFFF) - 0x3F3504F3) >> 23;
+  const float mantissa =
+      bit_cast<float>(bit_cast<uint32_t>(x) - (static_cast<uint32_t>(power) << 23));
+  const float z = (mantissa - 1) / (mantissa + 1), zz = z * z;
+  const float series = 2 + zz * (2.0f / 3 + zz * (2.0f / 5 + zz * (2.0f / 7 + zz * (2.0f / 9))));
+  return x == x ? z * series + power * 0.693147181f : x;
+}
+
+EV_HD double log_positive(double x) { return log(x); }
 
 }  // namespace ev
