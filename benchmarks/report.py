@@ -13,6 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 CHART = HERE.parent / "docs" / "speed.png"
+OWN_KINDS = ("floor", "numba", "compiled")  # contenders that are compared apart from the rest
 
 
 @dataclass
@@ -23,9 +24,11 @@ class Row:
     def fastest(self, wanted):
         return min(((ms, name) for name, ms in self.medians.items() if wanted(name)), default=None)
 
-    @property
-    def library(self):
-        return self.fastest(lambda name: not name.startswith(("pyevdtl", "floor", "numba")))
+    def rival(self, kind):
+        """The fastest contender of a kind, as (milliseconds, name)."""
+        if kind in ("library", "eager"):
+            return self.fastest(lambda name: not name.startswith(("pyevdtl", *OWN_KINDS)))
+        return self.fastest(lambda name: name.startswith(kind))
 
     @property
     def slower_of_ours(self):
@@ -58,18 +61,18 @@ def comparison_cells(row):
     """Ratios are for the slower of our interfaces. Within 1.5x of the floor, any target is met."""
     ours = row.slower_of_ours
     cells = {name: milliseconds(ms) for name, ms in row.medians.items() if "pyevdtl" in name}
-    rivals = {
-        "library": row.library,
-        "numba": row.fastest(lambda name: name == "numba"),
-        "floor": row.fastest(lambda name: name.startswith("floor")),
-    }
-    if rivals["library"]:
-        cells["Fastest library"] = f"{milliseconds(row.library[0])} {row.library[1]}"
-    ratios = {name: rival[0] / ours for name, rival in rivals.items() if rival}
-    cells |= {f"vs {name}": f"{ratio:.1f}x" for name, ratio in ratios.items() if name != "floor"}
-    if rivals["floor"]:
+    targets, ratios = row.notes["targets"], {}
+    for kind in dict.fromkeys([*targets, "floor"]):
+        if not (rival := row.rival(kind)):
+            continue
+        ratios[kind] = rival[0] / ours
+        if kind not in OWN_KINDS:
+            cells[f"Fastest {kind}"] = f"{milliseconds(rival[0])} {rival[1]}"
+        if kind != "floor":
+            cells[f"vs {kind}"] = f"{ratios[kind]:.1f}x"
+    if "floor" in ratios:
         cells["Over floor"] = f"{1 / ratios['floor']:.1f}x"
-    met = all(ratios.get(name, 0) >= target for name, target in row.notes["targets"].items())
+    met = all(ratios.get(kind, 0) >= target for kind, target in targets.items())
     cells["Target"] = (
         "met" if met else "at floor" if ratios.get("floor", 0) >= 1 / 1.5 else "MISSED"
     )
@@ -102,14 +105,14 @@ def draw_chart(rows):
     for panel, work in zip(panels.flat, inputs, strict=True):
         cases = {case: row for (name, case), row in rows.items() if name == work}
         series = {
-            "fastest library": ([row.library[0] for row in cases.values()], "#b0b0b0"),
+            "fastest library": ([row.rival("library")[0] for row in cases.values()], "#b0b0b0"),
             "Numba loop": ([row.medians["numba"] for row in cases.values()], "#e0a458"),
             "pyevdtl": ([row.slower_of_ours for row in cases.values()], "#1f6fb2"),
         }
         for number, (label, (times, colour)) in enumerate(series.items()):
             places = [index + 0.28 * (number - 1) for index in range(len(cases))]
             bars = panel.barh(places, times, 0.28, color=colour, label=label)
-        ratios = [f"{row.library[0] / row.slower_of_ours:.1f}x" for row in cases.values()]
+        ratios = [f"{row.rival('library')[0] / row.slower_of_ours:.1f}x" for row in cases.values()]
         panel.bar_label(bars, ratios, padding=3, fontsize=8, color=colour)
         panel.set_yticks(range(len(cases)), cases)
         panel.set(title=work, xlabel="ms", ylim=(len(cases) - 0.4, -0.6))
