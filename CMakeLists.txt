@@ -25,7 +25,7 @@ target_compile_options(_core PRIVATE
 
 set_source_files_properties(
   csrc/cpu/correlation_map.cpp csrc/cpu/divergence.cpp
-  csrc/cpu/neighbourhood.cpp csrc/cpu/patches.cpp
+  csrc/cpu/neighbourhood.cpp csrc/cpu/neighbourhood_channels.cpp csrc/cpu/patches.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 if(PYEVDTL_SANITIZE)

@@ -11,12 +11,16 @@ from pyevdtl._limits import check_output_size
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
+# isinstance(value, torch.Tensor) is slow when the answer is no.
+_PLAIN = frozenset({np.ndarray, int, float, bool, type(None)})
+
 
 def is_tensor(value: object) -> bool:
-    if type(value) is np.ndarray:
-        return False
     torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
+    return torch is not None and (
+        type(value) is torch.Tensor
+        or (type(value) not in _PLAIN and isinstance(value, torch.Tensor))
+    )
 
 
 def as_array(value: Any) -> Array:

@@ -1,5 +1,5 @@
 // Cosines between neighbouring pixels, from their dot products; and the weights that turn the
-// gradient into one NeighbourSum. Each job here is called once per pixel of `domain()`.
+// gradient into one NeighbourSum. Each job here is called once per pixel of `own`.
 #pragma once
 
 #include <cmath>
@@ -17,6 +17,11 @@ struct Affinities {
   Real* planes;
   int64_t samples, height, width;
   int32_t radius;
+  bool interior = false;  // whether the pixels to come have every neighbour inside
+
+  EV_HD Affinities with_planes(Real* other) const {
+    return {other, samples, height, width, radius, interior};
+  }
 
   EV_HD int32_t centre() const { return 2 * radius * (radius + 1); }
   EV_HD int64_t pixels() const { return height * width; }
@@ -41,10 +46,12 @@ struct Affinities {
   template <class Visit>
   EV_HD void for_each_edge(int64_t y, int64_t x, int32_t first_dy, Visit visit) const {
     int32_t number = (first_dy + radius) * (2 * radius + 1);
+    EV_UNROLL(3)
     for (int32_t dy = first_dy; dy <= radius; ++dy) {
+      EV_UNROLL(3)
       for (int32_t dx = -radius; dx <= radius; ++dx, ++number) {
         visit(Edge{number, dy, dx},
-              y + dy >= 0 && y + dy < height && x + dx >= 0 && x + dx < width);
+              interior || (y + dy >= 0 && y + dy < height && x + dx >= 0 && x + dx < width));
       }
     }
   }
@@ -74,9 +81,15 @@ struct Affinities {
 template <class Real>
 struct AffinityJob {
   Affinities<Real> own;
-
-  EV_HD const Affinities<Real>& domain() const { return own; }
 };
+
+// The job for the inner pixels of a 3 x 3 neighbourhood, where its loops unroll with no branch.
+template <class Job>
+EV_HD Job for_interior(Job job) {
+  job.own.radius = 1;
+  job.own.interior = true;
+  return job;
+}
 
 template <class Real>
 struct InverseNorms : AffinityJob<Real> {
@@ -123,11 +136,11 @@ EV_HD Real loss_scale(const Affinities<Real>& own) {
 // would add 1.
 template <class Real>
 struct LossTerms : AffinityJob<Real> {
-  Affinities<Real> other;
+  Real* other_planes;
   Real* terms;
 
   EV_HD void operator()(int64_t n, int64_t y, int64_t x) const {
-    const Affinities<Real>& own = this->own;
+    const Affinities<Real> own = this->own, other = own.with_planes(other_planes);
     Real sum = 0;
     own.for_each_edge(y, x, 0, [&](auto edge, bool inside) {
       if (!inside || edge.number <= own.centre()) return;
@@ -141,12 +154,13 @@ struct LossTerms : AffinityJob<Real> {
 
 template <class Real>
 struct LossWeights : AffinityJob<Real> {
-  Affinities<Real> other;
+  Real* other_planes;
   const Real* gradient;  // of the loss
   Real* weights;
 
   EV_HD void operator()(int64_t n, int64_t y, int64_t x) const {
     const Real scale = 4 * loss_scale(this->own) * *gradient;
+    const Affinities<Real> other = this->own.with_planes(other_planes);
     Real* const theirs = other.at(n, y, x);
     this->own.write_weights(n, y, x, weights, [&](auto edge, Real cosine) {
       return scale * (cosine - other.cosine(theirs, edge));

@@ -29,11 +29,23 @@ struct Divergence {
   }
 
   EV_HD Real value() const { return weighted / a + log_positive(b / a); }
+};
 
-  EV_HD Real slope_in_a(ClassTerms<Real> terms) const {
-    return terms.a / a * (terms.difference - weighted / a);
+// The derivatives by each class's logits, with the divisions done once for the pixel.
+template <class Real>
+struct Slopes {
+  Real inverse_a, inverse_b, mean_difference;
+
+  EV_HD static Slopes of(Divergence<Real> sums) {
+    return {1 / sums.a, 1 / sums.b, sums.weighted / sums.a};
   }
-  EV_HD Real slope_in_b(ClassTerms<Real> terms) const { return terms.b / b - terms.a / a; }
+
+  EV_HD Real in_a(ClassTerms<Real> terms) const {
+    return terms.a * inverse_a * (terms.difference - mean_difference);
+  }
+  EV_HD Real in_b(ClassTerms<Real> terms) const {
+    return terms.b * inverse_b - terms.a * inverse_a;
+  }
 };
 
 // A pixel that is masked out has no gradient, even if its logits are not finite.

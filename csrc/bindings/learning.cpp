@@ -84,12 +84,6 @@ Real* planes_like(const Array& array, const Tensor& model, int64_t channels) {
   return reinterpret_cast<Real*>(sums_for(array, model, model.samples * channels * model.pixels()));
 }
 
-template <class Real>
-Affinities<Real> affinities_like(const Array& array, const Tensor& model, Affinities<Real> own) {
-  own.planes = planes_like<Real>(array, model, model.channels);
-  return own;
-}
-
 void bind_affinity(py::module_& module) {
   module.def("affinity_dots", [](const Place& place, py::handle features_, py::handle dots_,
                                  int32_t radius) {
@@ -121,9 +115,9 @@ void bind_affinity(py::module_& module) {
                               py::handle terms_, int32_t radius) {
     const Array dots(dots_, "dots"), other(other_, "other"), terms(terms_, "terms", true);
     with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
-      run(place,
-          LossTerms<Real>{
-              {own}, affinities_like(other, planes, own), planes_like<Real>(terms, planes, 1)});
+      run(place, LossTerms<Real>{{own},
+                                 planes_like<Real>(other, planes, planes.channels),
+                                 planes_like<Real>(terms, planes, 1)});
     });
   });
   module.def("loss_weights", [](const Place& place, py::handle dots_, py::handle other_,
@@ -132,7 +126,7 @@ void bind_affinity(py::module_& module) {
     const Array gradient(gradient_, "gradient"), weights(weights_, "weights", true);
     with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
       run(place, LossWeights<Real>{{own},
-                                   affinities_like(other, planes, own),
+                                   planes_like<Real>(other, planes, planes.channels),
                                    reinterpret_cast<Real*>(sums_for(gradient, planes, 1)),
                                    planes_like<Real>(weights, planes, 2 * own.centre() + 1)});
     });
@@ -152,8 +146,7 @@ void bind_product(py::module_& module, const char* name, int written) {
     if (map.width == 1) map.column_step = map.height == 1 ? map.channels : map.row_step;
     if (map.channels == 1) map.channel_step = 1;
     features.require(
-        map.samples == 0 || (map.channels > 0 && map.pixels() > 0 &&
-                             (map.height == 1 || map.row_step == map.width * map.column_step) &&
+        map.samples == 0 || (map.channels > 0 && map.pixels() > 0 && map.has_even_pixels() &&
                              (map.column_step == 1 || map.channel_step == 1)),
         "be contiguous or channels-last");
     run(place, Job{{map, sums_for(per_channel, map, map.samples * map.channels),

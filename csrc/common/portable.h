@@ -10,6 +10,15 @@
 #define EV_HD inline
 #endif
 
+#define EV_PRAGMA(text) _Pragma(#text)
+#if defined(__CUDA_ARCH__)
+#define EV_UNROLL(count) EV_PRAGMA(unroll count)
+#elif defined(__CUDACC__)
+#define EV_UNROLL(count)
+#else
+#define EV_UNROLL(count) EV_PRAGMA(GCC unroll count)
+#endif
+
 namespace ev {
 
 using std::int16_t, std::int32_t, std::int64_t, std::int8_t;

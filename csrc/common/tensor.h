@@ -34,6 +34,13 @@ struct Tensor {
     return y >= 0 && y < height && x >= 0 && x < width;
   }
 
+  EV_HD bool has_even_pixels() const { return height == 1 || row_step == width * column_step; }
+
+  // For evenly spaced pixels.
+  EV_HD Tensor as_one_row() const {
+    return {data, type, samples, channels, 1, pixels(), sample_step, channel_step, 0, column_step};
+  }
+
   template <class T>
   EV_HD T& at(int64_t n, int64_t c, int64_t y, int64_t x) const {
     return reinterpret_cast<T*>(

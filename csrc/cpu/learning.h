@@ -7,6 +7,7 @@
 #include "arithmetic/neighbourhood.h"
 #include "arithmetic/patches.h"
 #include "arithmetic/scatter.h"
+#include "cpu/simd.h"
 #include "cpu/threads.h"
 
 namespace ev::cpu {
@@ -24,18 +25,27 @@ void run(const ScatterValues& job, int threads);
 void run(const GatherValues& job, int threads);
 
 template <class Job>
-  requires requires(Job job) { job.domain(); }
+  requires requires(Job job) { job.own; }
 void run(const Job& job, int threads) {
-  const auto domain = job.domain();
-  const int64_t rows = domain.samples * domain.height;
-  parallel_shares(rows, threads_for(rows * domain.width * 5.0, threads),
-                  [&](int64_t begin, int64_t end) {
-                    const Job local = job;
-                    for (int64_t row = begin; row < end; ++row) {
-                      const int64_t n = row / domain.height, y = row % domain.height;
-                      for (int64_t x = 0; x < domain.width; ++x) local(n, y, x);
-                    }
-                  });
+  constexpr int kRun = 16;
+  const int64_t height = job.own.height, width = job.own.width, rows = job.own.samples * height;
+  parallel_shares(rows, threads_for(rows * width * 2.0, threads), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t n = row / height, y = row % height;
+      const bool has_runs = job.own.radius == 1 && y > 0 && y < height - 1 && width >= kRun + 2;
+      for (int64_t x = 0; x < width; x += has_runs ? width - 1 : 1) job(n, y, x);
+      if (!has_runs) continue;
+      vectorised([&, n, y, width](auto) {
+        const Job inner = for_interior(job);
+        for (int64_t next = 1; next < width - 1; next += kRun) {
+          const int64_t first = lesser(next, width - 1 - kRun);
+#pragma GCC ivdep
+#pragma GCC unroll 1
+          for (int i = 0; i < kRun; ++i) inner(n, y, first + i);
+        }
+      });
+    }
+  });
 }
 
 }  // namespace ev::cpu

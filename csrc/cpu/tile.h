@@ -13,6 +13,8 @@ template <class Real>
 struct Tile {
   Real* data;
   int64_t pitch, plane;  // elements between rows, and between channels
+
+  Tile from_plane(int64_t first) const { return {data + first * plane, pitch, plane}; }
 };
 
 // The part of one sample whose first element is a tile's first. It may reach outside the tensor.

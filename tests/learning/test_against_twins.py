@@ -18,6 +18,7 @@ import pyevdtl as ev
 
 LAYOUTS = ["contiguous", "channels_last", "strided"]
 SHAPES = [(1, 3, 1, 1), (2, 3, 5, 1), (2, 5, 4, 7), (1, 9, 1, 13), (2, 37, 9, 35), (0, 3, 2, 2)]
+SHAPES += [(2, 32, 1, 3), (1, 224, 4, 37)]  # whole vectors of channels
 
 
 @every_case
@@ -40,7 +41,7 @@ def test_any_size_in_mixed_layouts(case, shape, layouts):
 @every_case
 @pytest.mark.parametrize("layout", LAYOUTS[:2])
 def test_a_large_input_gives_the_same_bits_on_any_threads(case, layout):
-    shape = (1, 260, 35, 61) if case.name != "extract_patches" else (40, 3, 35, 61)
+    shape = (1, 288, 35, 61) if case.name != "extract_patches" else (40, 3, 35, 61)
     inputs = [in_format(tensor, layout) for tensor in case.inputs(shape)]
     assert_matches_twin(case, inputs)
     ev.set_num_threads(1)
@@ -62,6 +63,18 @@ def test_numpy_gives_what_torch_gives(case, layout, dtype):
         result, expected = case(*arrays), case(*tensors).numpy()
         assert isinstance(result, np.ndarray | np.floating)
         np.testing.assert_allclose(result, expected, rtol=TOLERANCES[dtype], strict=True)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("radius", [1, 3])
+def test_an_infinity_reaches_only_its_neighbours(simd, layout, radius):
+    """In memory, the end of a row lies beside the start of the next."""
+    a, b = torch.ones(2, 2, 32, 9, 20)
+    a[..., 4, 0] = b[..., 4, 0] = torch.inf
+    inputs = [in_format(tensor, layout) for tensor in (a, b)]
+    for result in with_gradients(lambda *maps: ev.local_correlation(*maps, radius), inputs):
+        assert result[..., radius + 1 :].isfinite().all()
+        assert not result[..., 4, 0].isfinite().all()
 
 
 @every_case
