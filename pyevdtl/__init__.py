@@ -1,4 +1,4 @@
-"""Fast event-camera ops for NumPy and torch."""
+"""Fast event-camera ops for NumPy, torch and CuPy."""
 
 import pkgutil
 import sys

@@ -17,5 +17,5 @@ def build_info() -> dict[str, Any]:
         "version": __version__,
         "simd": _core.simd(),
         "supported_simd": _core.supported_simd(),
-        "cuda_architectures": [],
+        "cuda_architectures": list(_core.CUDA_ARCHITECTURES),
     }

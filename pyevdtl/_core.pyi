@@ -1,14 +1,16 @@
-"""The compiled extension. An array is an object with the buffer protocol, or a DLPack capsule."""
+"""The compiled extension. Its arrays and places come from `_native`."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 _View: TypeAlias = Any
-_Place: TypeAlias = tuple[int, bool]
+_Place: TypeAlias = tuple[int, bool] | tuple[int, int, bool, Callable[[int], _View]]
 _Edges: TypeAlias = _View | int | None
 
+CUDA_ARCHITECTURES: list[int]
 MAX_SIDE: int
 MAX_PIXELS: int
 MAX_BINS: int
@@ -20,7 +22,7 @@ def find_team(library: str, /) -> None: ...
 def simd() -> str: ...
 def supported_simd() -> list[str]: ...
 def use_simd(name: str, /) -> None: ...
-def overlap(a: _View, b: _View, /) -> bool: ...
+def overlap(place: _Place, out: _View, other: _View, /) -> bool: ...
 def first_faults(
     place: _Place, x: _View, y: _View, t: _View, p: _View, height: int, width: int, /
 ) -> list[int]: ...

@@ -12,3 +12,12 @@ def require(module: str, *, extra: str) -> ModuleType:
         raise ImportError(
             f'{module} is not installed: run pip install ".[{extra}]" in the pyevdtl checkout'
         ) from error
+
+
+def require_cupy() -> ModuleType:
+    try:
+        return importlib.import_module("cupy")
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            "GPU arrays other than tensors need CuPy: run pip install cupy-cuda13x, or cupy-cuda12x"
+        ) from error

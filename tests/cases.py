@@ -1,8 +1,11 @@
 """Inputs and comparisons that the op tests share."""
 
+import functools
+
 import numpy as np
 import pytest
 import twins
+from hypothesis import strategies as st
 
 import pyevdtl as ev
 
@@ -53,6 +56,41 @@ def random_events(count, size=(13, 17), *, seed=0, order="sorted", fractional=Fa
     if order == "jittered":
         t += rng.integers(-span // 100, span // 100, count)
     return ev.Events(x, y, t, rng.integers(0, 2, count, np.int8), size)
+
+
+def mixed_samples():
+    windows = [(1000, 50_000), None, (0, 10), None, (20_000, 120_000)]
+    counts = [700, 1200, 0, 0, 33]
+    return [
+        random_events(count, seed=seed).replace(window=window)
+        for seed, (count, window) in enumerate(zip(counts, windows, strict=True))
+    ]
+
+
+# Few events per cell, fewer events than cells, and more: each is accumulated in its own way.
+DENSITIES = {"sparse": (700, (90, 131)), "medium": (9000, (70, 101)), "dense": (9000, (9, 11))}
+
+
+@functools.cache
+def density_case(setting, density, order, fractional):
+    name, settings = SETTINGS[setting]
+    events = random_events(*DENSITIES[density], order=order, fractional=fractional)
+    windows = [None, (12_345, 87_000)]
+    return events, [(w, getattr(twins, name)(events, window=w, **settings)) for w in windows]
+
+
+@st.composite
+def streams(draw):
+    height, width = draw(st.integers(1, 5)), draw(st.integers(1, 5))
+    origin = draw(st.sampled_from([0, -40, 2**31 - 20, 1_700_000_000_000_000]))
+    times = st.integers(origin, origin + draw(st.sampled_from([0, 3, 60, 10**6, 2**61])))
+    if draw(st.booleans()):
+        xs, ys = st.integers(0, width - 1), st.integers(0, height - 1)
+    else:
+        xs = ys = st.integers(-8, 24).map(lambda quarters: quarters / 4)
+    rows = draw(st.lists(st.tuples(xs, ys, times, st.booleans()), max_size=40))
+    window = draw(st.none() | st.tuples(times, times).map(sorted))
+    return events_of(rows, (height, width), window=window)
 
 
 def assert_matches_twin(result, name, events, tolerance=2e-6, **settings):

@@ -11,6 +11,9 @@ from cases import random_events
 import pyevdtl as ev
 
 TOLERANCES = {torch.float64: 1e-11, torch.float32: 2e-5, torch.float16: 3e-3, torch.bfloat16: 3e-2}
+LAYOUTS = ["contiguous", "channels_last", "strided"]
+SHAPES = [(1, 3, 1, 1), (2, 3, 5, 1), (2, 5, 4, 7), (1, 9, 1, 13), (2, 37, 9, 35), (0, 3, 2, 2)]
+SHAPES += [(2, 32, 1, 3), (1, 224, 4, 37)]  # whole vectors of channels
 
 
 def _maps(n, c, h, w):

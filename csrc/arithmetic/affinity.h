@@ -30,6 +30,11 @@ struct Affinities {
   }
   EV_HD Real& inverse_norm(Real* pixel) const { return pixel[(centre() + 1) * pixels()]; }
 
+  // Whether `for_interior` serves this pixel.
+  EV_HD bool is_interior(int64_t y, int64_t x) const {
+    return radius == 1 && y > 0 && y < height - 1 && x > 0 && x < width - 1;
+  }
+
   struct Edge {
     int32_t number;  // in the whole neighbourhood
     int32_t dy, dx;
@@ -82,6 +87,9 @@ template <class Real>
 struct AffinityJob {
   Affinities<Real> own;
 };
+
+template <class Job>
+concept PerPixelJob = requires(Job job) { job.own; };
 
 // The job for the inner pixels of a 3 x 3 neighbourhood, where its loops unroll with no branch.
 template <class Job>

@@ -19,6 +19,9 @@ struct BinnedTimeSurface : Layout {
   using Single = Newest<Position>::PerCell;
   using Double = Newest<Position>::Double;
 
+  template <class Real>
+  using OrderFree = Newest<Position>::OrderFree<Real>;
+
   template <class T>
   using Direct = Where<std::is_same_v<T, float>, Newest<Position>::PerEvent>;
 };

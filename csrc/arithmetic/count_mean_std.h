@@ -51,6 +51,42 @@ struct CountMeanStd : Layout {
 
   using Double = Single;
 
+  // Whole sums. A window of over 2^31 us counts in a coarser unit, so that they fit.
+  struct Whole {
+    struct Cell {
+      int64_t count, sum, high_squares, low_squares;
+    };
+    using Value = int64_t;
+    using Result = double;
+
+    Single floating;
+    int shift;
+
+    EV_HD Whole(const CountMeanStd& options, const Window& window)
+        : floating(options, window), shift(greater(floor_log2(window.span) - 30, 0)) {
+      floating.inverse_span *= to_double(uint64_t{1} << shift);
+    }
+
+    EV_HD Value value(const Event& event, int) const {
+      return floating.window.offset(event.t) >> shift;
+    }
+
+    EV_HD static void add(Cell& cell, Value time) {
+      ++cell.count;
+      cell.sum += time;
+      cell.high_squares += time * time >> 31;
+      cell.low_squares += time * time & INT32_MAX;
+    }
+
+    EV_HD Result finish(const Cell& cell, int component) const {
+      const double squares = to_double(cell.high_squares) * 0x1p31 + to_double(cell.low_squares);
+      return floating.finish({to_double(cell.count), to_double(cell.sum), squares}, component);
+    }
+  };
+
+  template <class Real>
+  using OrderFree = Whole;
+
   template <class T>
   using Direct = void;
 };

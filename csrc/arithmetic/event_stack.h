@@ -23,6 +23,9 @@ struct EventStack : Layout {
   using Single = Sum<int32_t>;
   using Double = Single;
 
+  template <class Real>
+  using OrderFree = Single;
+
   // A narrow integer must saturate at the end, not on the way.
   template <class T>
   using Direct = Where<std::is_same_v<T, float>, Sum<float>>;

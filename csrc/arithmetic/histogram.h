@@ -11,6 +11,8 @@ struct Histogram : Layout {
 
   int32_t cutoff = INT32_MAX;
 
+  EV_HD bool is_capped() const { return cutoff < INT32_MAX; }
+
   // Counts in the output's own type, so it must stop at the cutoff as it goes.
   template <class T>
   struct Capped {
@@ -43,6 +45,9 @@ struct Histogram : Layout {
   };
 
   using Double = Single;
+
+  template <class Real>
+  using OrderFree = Single;
 
   template <class T>
   using Direct =

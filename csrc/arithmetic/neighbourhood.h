@@ -41,10 +41,10 @@ struct NeighbourSum {
     int64_t plane, dy, dx;
   };
 
-  // Where in `weights` weight(o, y, x) lies, relative to (y, x).
-  EV_HD Source source_of(int32_t offset) const {
+  // Where in `weights` weight(o, y, x) lies, relative to (y, x), for an offset of (dy, dx).
+  EV_HD Source source_of(int32_t offset, int64_t dy, int64_t dx) const {
     if (!transposed) return {offset, 0, 0};
-    return {neighbourhood.count() - 1 - offset, neighbourhood.dy(offset), neighbourhood.dx(offset)};
+    return {neighbourhood.count() - 1 - offset, dy, dx};
   }
 };
 

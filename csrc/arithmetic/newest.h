@@ -1,4 +1,4 @@
-// The three variants of a representation that keeps one value, from the newest event, per cell.
+// The variants of a representation that keeps one value, from the newest event, per cell.
 #pragma once
 
 #include "arithmetic/representation.h"
@@ -39,6 +39,9 @@ struct Newest {
 
     EV_HD double value(const Event& event, int) const { return this->long_value(event.t); }
   };
+
+  template <class Real>
+  using OrderFree = std::conditional_t<std::is_same_v<Real, float>, PerEvent, Double>;
 };
 
 }  // namespace ev

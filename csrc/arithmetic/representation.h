@@ -14,6 +14,10 @@
 // Its Options name three variants of it: Direct<T>, which accumulates in an output of type T (void
 // where there is none); Single, for any output up to 32-bit floats; and Double. Where time matters
 // beyond the bin, the first two see only short windows (Window::is_short).
+//
+// For the GPU they name a fourth, OrderFree<Real>, whose cells are sums of integers or a largest
+// value, so that atomics give the same bits in any order. Its constructor may also take a bound on
+// the number of events.
 #pragma once
 
 #include "arithmetic/event.h"
@@ -39,6 +43,7 @@ struct Layout {
   bool by_count = false;   // bins hold equal numbers of events, not equal times
   bool normalize = false;  // non-zero cells are standardised at the end
 
+  EV_HD bool is_capped() const { return false; }  // whether Direct stops short of the sum
   EV_HD int32_t output_plane(int32_t plane, int /*component*/) const { return plane; }
 };
 
@@ -89,6 +94,15 @@ struct KeepingLargest {
   EV_HD static void merge(Cell& cell, Cell other) { add(cell, other); }
   EV_HD static Result finish(Cell cell, int) { return cell; }
 };
+
+template <class Variant>
+EV_HD auto refined(const Variant& variant, typename Variant::Value value) {
+  if constexpr (requires { &Variant::refine; }) {
+    return variant.refine(value);
+  } else {
+    return value;
+  }
+}
 
 template <bool kExists, class Representation>
 using Where = std::conditional_t<kExists, Representation, void>;

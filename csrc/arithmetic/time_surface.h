@@ -36,6 +36,9 @@ struct TimeSurface : Layout {
   using Single = Newest<Decay>::PerCell;
   using Double = Newest<Decay>::Double;
 
+  template <class Real>
+  using OrderFree = Newest<Decay>::OrderFree<Real>;
+
   template <class T>
   using Direct = Where<std::is_same_v<T, float>, Newest<Decay>::PerEvent>;
 };

@@ -1,6 +1,8 @@
 // Polarity spread linearly over the two nearest time bins.
 #pragma once
 
+#include <cmath>
+
 #include "arithmetic/representation.h"
 
 namespace ev {
@@ -73,6 +75,25 @@ struct VoxelGrid : Layout {
   };
 
   using Double = Floating<double>;
+
+  // Fixed point for any window, with as many bits of fraction as the events leave room for.
+  template <class Real>
+  struct OrderFree : Summing<int64_t> {
+    using Result = Real;
+    Numerators numerators;
+    double scale, inverse_unit;
+
+    EV_HD OrderFree(const VoxelGrid& options, const Window& window, int64_t events)
+        : numerators(options, window),
+          scale(ldexp(1.0, 60 - floor_log2(events + 1) - floor_log2(window.span))),
+          inverse_unit(1 / (to_double(window.span) * scale)) {}
+
+    EV_HD int64_t value(const Event& event, int tap) const {
+      return llrint(numerators.in_any_window(event, tap) * scale * event.share);
+    }
+
+    EV_HD Real finish(int64_t cell, int) const { return static_cast<Real>(cell * inverse_unit); }
+  };
 
   template <class T>
   using Direct = Where<std::is_same_v<T, float>, Floating<float>>;

@@ -1,5 +1,8 @@
 #include "bindings/array.h"
 
+#include <pybind11/stl.h>
+
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -21,22 +24,43 @@ struct DLTensor {
   uint64_t byte_offset;
 };
 
-constexpr int32_t kDLCpu = 1, kDLCudaHost = 3;
+constexpr int32_t kDLCpu = 1, kDLCuda = 2, kDLCudaHost = 3, kDLCudaManaged = 13;
+
+std::string name_of(int device) {
+  return device == kHost ? "the CPU" : "cuda:" + std::to_string(device);
+}
 
 }  // namespace
 
-Array::Array(py::handle object, const char* name, bool writable) : name(name) {
-  if (PyCapsule_CheckExact(object.ptr())) {
-    read_dlpack(object);
-    return;
+Array::Array(int device, py::handle object, const char* name, bool writable) : name(name) {
+  const int own = PyCapsule_CheckExact(object.ptr()) ? read_dlpack(object)
+                  : PyTuple_CheckExact(object.ptr()) ? read_tuple(object)
+                                                     : read_buffer(object, writable);
+  if (own != device && elements() > 0) {
+    throw py::type_error(std::string(name) + " is on " + name_of(own) +
+                         ", but the other arrays are on " + name_of(device));
   }
+  require(device == kHost || is_aligned(), "be aligned, on a GPU: copy it");
+}
+
+int Array::read_tuple(py::handle fields) {
+  using Lengths = std::vector<int64_t>;
+  const auto [device, address, kind, bytes, lengths, steps] =
+      fields.cast<std::tuple<int, uintptr_t, char, int64_t, Lengths, Lengths>>();
+  require(lengths.size() <= kMostDimensions && steps.size() == lengths.size(),
+          "have at most 8 dimensions");
+  set_type(kind == 'b' ? 'u' : kind, bytes);
+  data = reinterpret_cast<char*>(address);
+  ndim = static_cast<int>(lengths.size());
+  std::ranges::copy(lengths, shape);
+  std::ranges::copy(steps, strides);
+  return device;
+}
+
+int Array::read_buffer(py::handle object, bool writable) {
   if (PyObject_GetBuffer(object.ptr(), &buffer_, writable ? PyBUF_RECORDS : PyBUF_RECORDS_RO)) {
     throw py::error_already_set();
   }
-  read_buffer();
-}
-
-void Array::read_buffer() {
   require(buffer_.ndim <= kMostDimensions, "have at most 8 dimensions");
   data = static_cast<char*>(buffer_.buf);
   ndim = buffer_.ndim;
@@ -50,13 +74,16 @@ void Array::read_buffer() {
     return format.size() == 1 && letters.find(format[0]) != letters.npos;
   };
   set_type(among("bhilq") ? 'i' : among("?BHILQ") ? 'u' : among("efd") ? 'f' : 0, buffer_.itemsize);
+  return kHost;
 }
 
-void Array::read_dlpack(py::handle capsule) {
+int Array::read_dlpack(py::handle capsule) {
   // The capsule is borrowed, not consumed: its own destructor releases the tensor.
   const auto* tensor = static_cast<DLTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
   if (!tensor) throw py::error_already_set();
-  require(tensor->device_type == kDLCpu || tensor->device_type == kDLCudaHost, "be on the CPU");
+  const bool on_gpu = tensor->device_type == kDLCuda || tensor->device_type == kDLCudaManaged;
+  require(on_gpu || tensor->device_type == kDLCpu || tensor->device_type == kDLCudaHost,
+          "be on the CPU or a CUDA device");
   require(tensor->ndim <= kMostDimensions, "have at most 8 dimensions");
   constexpr char kKinds[] = {'i', 'u', 'f', 0, 'B', 0, 'u'};
   set_type(tensor->code < sizeof(kKinds) && tensor->lanes == 1 ? kKinds[tensor->code] : 0,
@@ -69,6 +96,7 @@ void Array::read_dlpack(py::handle capsule) {
     strides[axis] = (tensor->strides ? tensor->strides[axis] : packed) * size_of(type);
     packed *= shape[axis];
   }
+  return on_gpu ? tensor->device_id : kHost;
 }
 
 void Array::set_type(char kind, int64_t bytes) {
@@ -100,6 +128,14 @@ bool Array::is_contiguous() const {
   return true;
 }
 
+bool Array::is_aligned() const {
+  uintptr_t addresses = reinterpret_cast<uintptr_t>(data);
+  for (int axis = 0; axis < ndim; ++axis) {
+    if (shape[axis] > 1) addresses |= strides[axis];
+  }
+  return addresses % size_of(type) == 0;
+}
+
 bool Array::overlaps(const Array& other) const {
   const auto extent = [](const Array& array) {
     intptr_t low = reinterpret_cast<intptr_t>(array.data), high = low + size_of(array.type);
@@ -126,29 +162,27 @@ Column Array::int64_column(int64_t length) const {
 
 Output Array::output() const {
   require(is_contiguous(), "be contiguous");
-  require(reinterpret_cast<uintptr_t>(data) % size_of(type) == 0, "be aligned");
+  require(is_aligned(), "be aligned");
   return {data, type};
 }
 
 Tensor Array::tensor() const {
   require(ndim <= 4 && is_floating(type), "hold floats in at most four dimensions");
   int64_t lengths[4] = {1, 1, 1, 1}, steps[4] = {};
-  uintptr_t addresses = reinterpret_cast<uintptr_t>(data);
   for (int axis = 0; axis < ndim; ++axis) {
     lengths[4 - ndim + axis] = shape[axis];
     steps[4 - ndim + axis] = strides[axis] / size_of(type);
-    if (shape[axis] > 1) addresses |= strides[axis];
   }
-  require(addresses % size_of(type) == 0, "be aligned");
+  require(is_aligned(), "be aligned");
   return {data,       type,     lengths[0], lengths[1], lengths[2],
           lengths[3], steps[0], steps[1],   steps[2],   steps[3]};
 }
 
-EventArrays::EventArrays(py::handle x_, py::handle y_, py::handle t_, py::handle p_)
-    : x(x_, "x"),
-      y(y_, "y"),
-      t(t_, "t"),
-      p(p_, "p"),
+EventArrays::EventArrays(int device, py::handle x_, py::handle y_, py::handle t_, py::handle p_)
+    : x(device, x_, "x"),
+      y(device, y_, "y"),
+      t(device, t_, "t"),
+      p(device, p_, "p"),
       columns{x.column(), y.column(), t.column(), p.column()} {
   t.require(!is_floating(t.type), "hold whole microseconds");
   for (const Array* other : {&y, &t, &p}) {
@@ -156,11 +190,11 @@ EventArrays::EventArrays(py::handle x_, py::handle y_, py::handle t_, py::handle
   }
 }
 
-SampleArrays::SampleArrays(py::handle x_, py::handle y_, py::handle t_, py::handle p_,
+SampleArrays::SampleArrays(int device, py::handle x_, py::handle y_, py::handle t_, py::handle p_,
                            py::handle offsets_)
-    : EventArrays(x_, y_, t_, p_), samples{columns, {}, 1} {
+    : EventArrays(device, x_, y_, t_, p_), samples{columns, {}, 1} {
   if (offsets_.is_none()) return;
-  offsets.emplace(offsets_, "offsets");
+  offsets.emplace(device, offsets_, "offsets");
   offsets->require(offsets->elements() > 0, "not be empty");
   samples.count = offsets->elements() - 1;
   samples.offsets = offsets->int64_column(samples.count + 1);

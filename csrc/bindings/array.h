@@ -1,4 +1,6 @@
-// Arrays from Python, through the buffer protocol or a DLPack capsule.
+// Arrays from Python, through the buffer protocol or a DLPack capsule; or, from CuPy, a tuple of
+// (device, address, kind, item bytes, shape, byte strides), since DLPack cannot express every
+// stride.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -12,13 +14,15 @@ namespace ev::bindings {
 
 namespace py = pybind11;
 
+constexpr int kHost = -1;  // in place of a GPU's number
+
 // Valid while the Python object lives. Throws std::invalid_argument, naming the argument, for
 // anything that a kernel could not safely read or write.
 class Array {
  public:
   static constexpr int kMostDimensions = 8;
 
-  Array(py::handle object, const char* name, bool writable = false);
+  Array(int device, py::handle object, const char* name, bool writable = false);
   Array(const Array&) = delete;
 
   int64_t elements() const;
@@ -40,8 +44,11 @@ class Array {
   int64_t strides[kMostDimensions];  // in bytes
 
  private:
-  void read_buffer();
-  void read_dlpack(py::handle capsule);
+  // Each returns the device.
+  int read_buffer(py::handle object, bool writable);
+  int read_dlpack(py::handle capsule);
+  int read_tuple(py::handle fields);
+  bool is_aligned() const;
   void set_type(char kind, int64_t bytes);
 
   // A member, so that a constructor that throws still releases it.
@@ -53,7 +60,7 @@ class Array {
 
 // The four columns of events, checked to be of one length.
 struct EventArrays {
-  EventArrays(py::handle x, py::handle y, py::handle t, py::handle p);
+  EventArrays(int device, py::handle x, py::handle y, py::handle t, py::handle p);
 
   Array x, y, t, p;
   EventColumns columns;
@@ -61,7 +68,8 @@ struct EventArrays {
 
 // Those, and a batch's offsets or None.
 struct SampleArrays : EventArrays {
-  SampleArrays(py::handle x, py::handle y, py::handle t, py::handle p, py::handle offsets);
+  SampleArrays(int device, py::handle x, py::handle y, py::handle t, py::handle p,
+               py::handle offsets);
 
   std::optional<Array> offsets;
   Samples samples;

@@ -10,7 +10,9 @@ namespace {
 
 template <class... Jobs>
 void run(const Place& place, const Jobs&... jobs) {
-  on_cpu(place, [&](int threads) { (cpu::run(jobs, threads), ...); });
+  run_at(
+      place, [&](int threads) { (cpu::run(jobs, threads), ...); },
+      [&](const auto& queue) { (gpu::run(jobs, queue), ...); });
 }
 
 bool is_double(const Tensor& tensor) { return tensor.type == DType::kDouble; }
@@ -46,7 +48,8 @@ Neighbourhood neighbourhood_of(int32_t radius, int32_t dilation, bool half) {
 void bind_neighbourhood(py::module_& module) {
   module.def("neighbour_dots", [](const Place& place, py::handle a_, py::handle b_, py::handle out_,
                                   int32_t radius, int32_t dilation) {
-    const Array a(a_, "a"), b(b_, "b"), out(out_, "out", true);
+    const Array a(device_of(place), a_, "a"), b(device_of(place), b_, "b"),
+        out(device_of(place), out_, "out", true);
     const Neighbourhood offsets = neighbourhood_of(radius, dilation, false);
     const Tensor map = b.tensor();
     a.require(a.type == b.type && out.type == b.type, "be of one type with b and out");
@@ -56,10 +59,13 @@ void bind_neighbourhood(py::module_& module) {
   module.def("neighbour_sum",
              [](const Place& place, py::handle weights_, py::handle b_, py::handle out_,
                 int32_t radius, int32_t dilation, bool transposed) {
-               const Array weights(weights_, "weights"), b(b_, "b"), out(out_, "out", true);
+               const Array weights(device_of(place), weights_, "weights"),
+                   b(device_of(place), b_, "b"), out(device_of(place), out_, "out", true);
                const Neighbourhood offsets = neighbourhood_of(radius, dilation, false);
                const Tensor map = b.tensor();
                out.require(out.type == b.type, "be of b's type");
+               weights.require(weights.type == b.type || weights.type == accumulator_of(map),
+                               "be of b's type");
                run(place, NeighbourSum{map_like(weights, map, offsets.count()), map,
                                        map_like(out, map, map.channels), offsets, transposed});
              });
@@ -87,7 +93,8 @@ Real* planes_like(const Array& array, const Tensor& model, int64_t channels) {
 void bind_affinity(py::module_& module) {
   module.def("affinity_dots", [](const Place& place, py::handle features_, py::handle dots_,
                                  int32_t radius) {
-    const Array features(features_, "features"), dots(dots_, "dots", true);
+    const Array features(device_of(place), features_, "features"),
+        dots(device_of(place), dots_, "dots", true);
     with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
       const Tensor map = map_like(features, planes, features.tensor().channels);
       run(place, NeighbourDots{map, map, planes, {radius, 1, true}}, InverseNorms<Real>{{own}});
@@ -95,15 +102,17 @@ void bind_affinity(py::module_& module) {
   });
   module.def(
       "graph_cosines", [](const Place& place, py::handle dots_, py::handle graph_, int32_t radius) {
-        const Array dots(dots_, "dots"), graph(graph_, "graph", true);
+        const Array dots(device_of(place), dots_, "dots"),
+            graph(device_of(place), graph_, "graph", true);
         with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
           run(place, GraphCosines<Real>{{own}, map_like(graph, planes, 2 * own.centre() + 1)});
         });
       });
   module.def("graph_weights", [](const Place& place, py::handle dots_, py::handle gradient_,
                                  py::handle weights_, int32_t radius) {
-    const Array dots(dots_, "dots"), gradient(gradient_, "gradient"),
-        weights(weights_, "weights", true);
+    const Array dots(device_of(place), dots_, "dots"),
+        gradient(device_of(place), gradient_, "gradient"),
+        weights(device_of(place), weights_, "weights", true);
     with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
       const int64_t edges = 2 * own.centre() + 1;
       run(place,
@@ -113,7 +122,8 @@ void bind_affinity(py::module_& module) {
   });
   module.def("loss_terms", [](const Place& place, py::handle dots_, py::handle other_,
                               py::handle terms_, int32_t radius) {
-    const Array dots(dots_, "dots"), other(other_, "other"), terms(terms_, "terms", true);
+    const Array dots(device_of(place), dots_, "dots"), other(device_of(place), other_, "other"),
+        terms(device_of(place), terms_, "terms", true);
     with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
       run(place, LossTerms<Real>{{own},
                                  planes_like<Real>(other, planes, planes.channels),
@@ -122,8 +132,9 @@ void bind_affinity(py::module_& module) {
   });
   module.def("loss_weights", [](const Place& place, py::handle dots_, py::handle other_,
                                 py::handle gradient_, py::handle weights_, int32_t radius) {
-    const Array dots(dots_, "dots"), other(other_, "other");
-    const Array gradient(gradient_, "gradient"), weights(weights_, "weights", true);
+    const Array dots(device_of(place), dots_, "dots"), other(device_of(place), other_, "other");
+    const Array gradient(device_of(place), gradient_, "gradient"),
+        weights(device_of(place), weights_, "weights", true);
     with_affinities(dots, radius, [&]<class Real>(Affinities<Real> own, const Tensor& planes) {
       run(place, LossWeights<Real>{{own},
                                    planes_like<Real>(other, planes, planes.channels),
@@ -138,9 +149,9 @@ template <class Job, class... More>
 void bind_product(py::module_& module, const char* name, int written) {
   module.def(name, [written](const Place& place, py::handle features_, py::handle per_channel_,
                              py::handle per_pixel_, More... more) {
-    const Array features(features_, "features", written == 0);
-    const Array per_channel(per_channel_, "per_channel", written == 1),
-        per_pixel(per_pixel_, "per_pixel", written == 2);
+    const Array features(device_of(place), features_, "features", written == 0);
+    const Array per_channel(device_of(place), per_channel_, "per_channel", written == 1),
+        per_pixel(device_of(place), per_pixel_, "per_pixel", written == 2);
     Tensor map = features.tensor();
     // Steps along an axis of one element mean nothing.
     if (map.width == 1) map.column_step = map.height == 1 ? map.channels : map.row_step;
@@ -172,22 +183,26 @@ PatchJob patch_job(const Array& image, const Array& centres, const Array& patche
 void bind_patches(py::module_& module) {
   module.def("extract_patches", [](const Place& place, py::handle image_, py::handle centres_,
                                    py::handle patches_, int32_t sampling) {
-    const Array image(image_, "image"), centres(centres_, "centers"),
-        patches(patches_, "patches", true);
+    const Array image(device_of(place), image_, "image"),
+        centres(device_of(place), centres_, "centers"),
+        patches(device_of(place), patches_, "patches", true);
     patches.require(patches.output().type == image.type, "be of the image's type");
     run(place, ExtractPatches{patch_job(image, centres, patches, sampling)});
   });
   module.def("patch_image_gradient", [](const Place& place, py::handle out_, py::handle centres_,
                                         py::handle gradient_, int32_t sampling) {
-    const Array out(out_, "out", true), centres(centres_, "centers"),
-        gradient(gradient_, "gradient");
+    const Array out(device_of(place), out_, "out", true),
+        centres(device_of(place), centres_, "centers"),
+        gradient(device_of(place), gradient_, "gradient");
     sums_for(out, gradient.tensor(), out.elements());
     run(place, PatchImageGradient{patch_job(out, centres, gradient, sampling)});
   });
   module.def("patch_centre_gradient", [](const Place& place, py::handle image_, py::handle centres_,
                                          py::handle gradient_, py::handle out_) {
-    const Array image(image_, "image"), centres(centres_, "centers");
-    const Array gradient(gradient_, "gradient"), out(out_, "out", true);
+    const Array image(device_of(place), image_, "image"),
+        centres(device_of(place), centres_, "centers");
+    const Array gradient(device_of(place), gradient_, "gradient"),
+        out(device_of(place), out_, "out", true);
     const PatchJob job =
         patch_job(image, centres, gradient, static_cast<int32_t>(Sampling::kBilinear));
     gradient.require(gradient.type == image.type, "be of the image's type");
@@ -209,13 +224,15 @@ DivergenceJob divergence_job(const Array& a, const Array& b, const Array& per_pi
 void bind_divergence(py::module_& module) {
   module.def("divergence", [](const Place& place, py::handle a_, py::handle b_, py::handle out_,
                               double temperature) {
-    const Array a(a_, "a"), b(b_, "b"), out(out_, "out", true);
+    const Array a(device_of(place), a_, "a"), b(device_of(place), b_, "b"),
+        out(device_of(place), out_, "out", true);
     run(place, divergence_job(a, b, out, temperature));
   });
   module.def("divergence_gradient", [](const Place& place, py::handle a_, py::handle b_,
                                        py::handle gradient_, py::handle out_, double temperature,
                                        bool of_a) {
-    const Array a(a_, "a"), b(b_, "b"), gradient(gradient_, "gradient"), out(out_, "out", true);
+    const Array a(device_of(place), a_, "a"), b(device_of(place), b_, "b"),
+        gradient(device_of(place), gradient_, "gradient"), out(device_of(place), out_, "out", true);
     DivergenceJob job = divergence_job(a, b, gradient, temperature);
     job.out = map_like(out, job.a, job.a.channels);
     job.result = of_a ? DivergenceJob::kGradientOfA : DivergenceJob::kGradientOfB;
@@ -229,8 +246,9 @@ void bind_event_values(py::module_& module, const char* name) {
   module.def(name, [](const Place& place, py::handle x, py::handle y, py::handle t, py::handle p,
                       py::handle offsets, py::handle values_, py::handle grid_, bool split) {
     constexpr bool kScatters = std::is_same_v<Job, ScatterValues>;
-    const SampleArrays events(x, y, t, p, offsets);
-    const Array values(values_, "values", !kScatters), grid(grid_, "grid", kScatters);
+    const SampleArrays events(device_of(place), x, y, t, p, offsets);
+    const Array values(device_of(place), values_, "values", !kScatters),
+        grid(device_of(place), grid_, "grid", kScatters);
     const Job job{{events.samples, values.tensor(), grid.tensor(), split ? 2 : 1}};
     checked_sensor(job.grid.height, job.grid.width);
     sums_for(grid, job.values,

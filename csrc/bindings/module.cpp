@@ -22,15 +22,22 @@ PYBIND11_MODULE(_core, module) {
   module.def("supported_simd", &cpu::supported_simd_names);
   module.def("use_simd", &cpu::use_simd);
 
-  module.def("overlap", [](py::handle a, py::handle b) {
-    return Array(a, "an array").overlaps(Array(b, "an array"));
+#if EV_CUDA
+  module.attr("CUDA_ARCHITECTURES") = gpu::architectures();
+#else
+  module.attr("CUDA_ARCHITECTURES") = py::list();
+#endif
+
+  module.def("overlap", [](const Place& place, py::handle out, py::handle input) {
+    return Array(device_of(place), out, "out").overlaps(Array(device_of(place), input, "an input"));
   });
   module.def("first_faults", [](const Place& place, py::handle x, py::handle y, py::handle t,
                                 py::handle p, int64_t height, int64_t width) {
-    const EventArrays events(x, y, t, p);
+    const EventArrays events(device_of(place), x, y, t, p);
     const Sensor sensor = checked_sensor(height, width);
-    return on_cpu(place,
-                  [&](int threads) { return cpu::first_faults(events.columns, sensor, threads); });
+    return run_at(
+        place, [&](int threads) { return cpu::first_faults(events.columns, sensor, threads); },
+        [&](const auto& queue) { return gpu::first_faults(events.columns, sensor, queue); });
   });
 
   bind_representations(module);

@@ -18,11 +18,11 @@ namespace {
 // One edge of every window: None, an int, or an array with an entry for each row of the output.
 class Edges {
  public:
-  Edges(py::handle object, const char* name) {
+  Edges(int device, py::handle object, const char* name) {
     if (PyLong_Check(object.ptr())) {
       constant_ = object.cast<int64_t>();
     } else if (!object.is_none()) {
-      array_.emplace(object, name);
+      array_.emplace(device, object, name);
     }
   }
 
@@ -42,9 +42,11 @@ struct Arguments {
 
 template <class Options>
 void represent(const Options& options, const Arguments& arguments) {
-  const SampleArrays events(arguments.x, arguments.y, arguments.t, arguments.p, arguments.offsets);
-  const Edges starts(arguments.starts, "starts"), ends(arguments.ends, "ends");
-  const Array out(arguments.out, "out", true);
+  const int device = device_of(arguments.place);
+  const SampleArrays events(device, arguments.x, arguments.y, arguments.t, arguments.p,
+                            arguments.offsets);
+  const Edges starts(device, arguments.starts, "starts"), ends(device, arguments.ends, "ends");
+  const Array out(device, arguments.out, "out", true);
 
   if (options.bins < 1 || options.bins > kMaxBins)
     throw std::invalid_argument("bins is out of range");
@@ -63,7 +65,9 @@ void represent(const Options& options, const Arguments& arguments) {
   request.starts = starts.per_row(request.rows());
   request.ends = ends.per_row(request.rows());
 
-  on_cpu(arguments.place, [&](int threads) { cpu::represent(options, request, threads); });
+  run_at(
+      arguments.place, [&](int threads) { cpu::represent(options, request, threads); },
+      [&](const auto& queue) { gpu::represent(options, request, queue); });
 }
 
 // Binds name(place, x, y, t, p, offsets, starts, ends, out, *settings).

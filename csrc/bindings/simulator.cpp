@@ -26,8 +26,9 @@ py::tuple simulate(py::handle frames_object, py::handle times_object, py::handle
                    double off, double on, double spread, int64_t refractory, double noise_rate,
                    int64_t hot_pixels, double hot_pixel_rate, int64_t seed, int64_t most_events,
                    int threads) {
-  const Array frames(frames_object, "frames"), times(times_object, "times");
-  const Array levels(levels_object, "the state", true), ready(ready_object, "the state", true);
+  const Array frames(kHost, frames_object, "frames"), times(kHost, times_object, "times");
+  const Array levels(kHost, levels_object, "the state", true),
+      ready(kHost, ready_object, "the state", true);
   frames.require(frames.ndim == 3 && frames.is_contiguous(), "be a contiguous (F, H, W) array");
   frames.require(time || frames.shape[0] > 0, "hold a frame to start from");
   const Sensor sensor = checked_sensor(frames.shape[1], frames.shape[2]);

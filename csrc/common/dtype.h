@@ -5,6 +5,10 @@
 
 #include "common/portable.h"
 
+#if defined(__CUDACC__)
+#include <cuda_fp16.h>
+#endif
+
 namespace ev {
 
 // Bool arrays are read as kUInt8.
@@ -34,6 +38,7 @@ struct BFloat16 {
 EV_HD constexpr bool is_floating(DType type) { return type >= DType::kHalf; }
 
 // Calls `visit` with a zero of the C++ type.
+EV_CALLS_EITHER_SIDE
 template <class Visit>
 EV_HD auto visit_dtype(DType type, Visit&& visit) {
   // clang-format off
@@ -72,12 +77,16 @@ EV_HD T widen(T value) {
 EV_HD float widen(BFloat16 value) { return bit_cast<float>(uint32_t{value.bits} << 16); }
 
 EV_HD float widen(Half value) {
+#if defined(__CUDA_ARCH__)
+  return __half2float(__ushort_as_half(value.bits));
+#else
   const uint32_t magnitude = value.bits & 0x7FFFu;
   const uint32_t normal = (magnitude << 13) + (112u << 23);
   const uint32_t subnormal = bit_cast<uint32_t>(static_cast<int32_t>(magnitude) * 0x1p-24f);
   const uint32_t finite = magnitude < 0x400u ? subnormal : normal;
   const uint32_t bits = magnitude >= 0x7C00u ? normal + (112u << 23) : finite;
   return bit_cast<float>(bits | (uint32_t{value.bits} & 0x8000u) << 16);
+#endif
 }
 
 EV_HD BFloat16 to_bfloat16(float value) {
@@ -87,6 +96,9 @@ EV_HD BFloat16 to_bfloat16(float value) {
 }
 
 EV_HD Half to_half(float value) {
+#if defined(__CUDA_ARCH__)
+  return {__half_as_ushort(__float2half_rn(value))};
+#else
   const uint32_t bits = bit_cast<uint32_t>(value);
   const uint32_t magnitude = bits & 0x7FFFFFFFu;
   // Adding 0.5 lets the float unit round to the subnormal step of 2^-24.
@@ -95,6 +107,7 @@ EV_HD Half to_half(float value) {
   const uint32_t ordered = magnitude < (113u << 23) ? subnormal : lesser(normal, 0x7C00u);
   const uint32_t half = magnitude > 0x7F800000u ? 0x7E00u : ordered;
   return {static_cast<uint16_t>(half | ((bits >> 16) & 0x8000u))};
+#endif
 }
 
 // A number as a stored element. Floats round to nearest; integers saturate.

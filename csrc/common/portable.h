@@ -19,6 +19,13 @@
 #define EV_UNROLL(count) EV_PRAGMA(GCC unroll count)
 #endif
 
+// Before a template for both sides that calls a function for only one.
+#if defined(__CUDACC__)
+#define EV_CALLS_EITHER_SIDE EV_PRAGMA(nv_exec_check_disable)
+#else
+#define EV_CALLS_EITHER_SIDE
+#endif
+
 namespace ev {
 
 using std::int16_t, std::int32_t, std::int64_t, std::int8_t;
@@ -41,6 +48,11 @@ EV_HD constexpr T clamp(T value, T low, T high) {
   return lesser(greater(value, low), high);
 }
 
+template <class Real>
+EV_HD bool is_finite(Real value) {
+  return value - value == 0;
+}
+
 EV_HD constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 template <class T>
@@ -58,11 +70,15 @@ EV_HD To bit_cast(From value) {
 
 // The same as a cast, which only AVX-512 can vectorise: each half goes into a double's mantissa.
 EV_HD double to_double(uint64_t value) {
+#if defined(__CUDA_ARCH__)
+  return static_cast<double>(value);
+#else
   const double high = bit_cast<double>((value >> 32) | 0x4530000000000000u) - (0x1p84 + 0x1p52);
   return high + bit_cast<double>((value & 0xFFFFFFFFu) | 0x4330000000000000u);
+#endif
 }
 
-// For values from 1 to 2^53.
+// For values from 1. Above 2^53, one just under a power of two counts as that power.
 EV_HD int floor_log2(uint64_t value) {
   return static_cast<int>(bit_cast<uint64_t>(to_double(value)) >> 52) - 1023;
 }

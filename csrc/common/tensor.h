@@ -9,6 +9,7 @@ namespace ev {
 template <class T>
 using Accumulator = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
+EV_CALLS_EITHER_SIDE
 template <class Visit>
 EV_HD auto visit_floating(DType type, Visit&& visit) {
   // clang-format off
@@ -45,6 +46,22 @@ struct Tensor {
   EV_HD T& at(int64_t n, int64_t c, int64_t y, int64_t x) const {
     return reinterpret_cast<T*>(
         data)[n * sample_step + c * channel_step + y * row_step + x * column_step];
+  }
+
+  // For an array that holds either T or its Accumulator.
+  template <class T>
+  EV_HD Accumulator<T> get_either(int64_t n, int64_t c, int64_t y, int64_t x) const {
+    if (sizeof(T) == 2 && type == DType::kFloat) return at<float>(n, c, y, x);
+    return widen(at<T>(n, c, y, x));
+  }
+
+  template <class T>
+  EV_HD void set_either(int64_t n, int64_t c, int64_t y, int64_t x, Accumulator<T> value) const {
+    if (sizeof(T) == 2 && type == DType::kFloat) {
+      at<Accumulator<T>>(n, c, y, x) = value;
+    } else {
+      at<T>(n, c, y, x) = narrow<T>(value);
+    }
   }
 
   // For small arrays, where choosing the type per element costs less than compiling for each.

@@ -5,7 +5,7 @@
 
 namespace ev {
 
-// One dimension, with any byte stride and alignment.
+// One dimension, with any byte stride. Only on a GPU must its elements be aligned.
 struct Column {
   const char* data = nullptr;
   int64_t length = 0;
@@ -14,7 +14,11 @@ struct Column {
 
   template <class T>
   EV_HD auto get(int64_t index) const {
+#if defined(__CUDA_ARCH__)
+    return widen(*reinterpret_cast<const T*>(data + index * stride));
+#else
     return widen(load_unaligned<T>(data + index * stride));
+#endif
   }
 
   EV_HD Column slice(int64_t begin, int64_t end) const {

@@ -24,15 +24,14 @@ void run(const DivergenceJob& job, int threads);
 void run(const ScatterValues& job, int threads);
 void run(const GatherValues& job, int threads);
 
-template <class Job>
-  requires requires(Job job) { job.own; }
+template <PerPixelJob Job>
 void run(const Job& job, int threads) {
   constexpr int kRun = 16;
   const int64_t height = job.own.height, width = job.own.width, rows = job.own.samples * height;
   parallel_shares(rows, threads_for(rows * width * 2.0, threads), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       const int64_t n = row / height, y = row % height;
-      const bool has_runs = job.own.radius == 1 && y > 0 && y < height - 1 && width >= kRun + 2;
+      const bool has_runs = job.own.is_interior(y, 1) && width >= kRun + 2;
       for (int64_t x = 0; x < width; x += has_runs ? width - 1 : 1) job(n, y, x);
       if (!has_runs) continue;
       vectorised([&, n, y, width](auto) {

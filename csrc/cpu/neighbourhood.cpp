@@ -222,7 +222,7 @@ template <class Real>
 void run_band(const NeighbourSum& job, const Geometry& geometry, int64_t task) {
   const Band<Real> band(job.b, geometry, task, job.neighbourhood.count());
   for (const Offset& offset : geometry.offsets) {
-    const auto [plane, dy, dx] = job.source_of(offset.number);
+    const auto [plane, dy, dx] = job.source_of(offset.number, offset.dy, offset.dx);
     pack(job.weights,
          {band.sample, {plane, plane + 1}, band.rows.shifted(dy), {dx, job.b.width + dx}},
          band.per_offset.from_plane(offset.number));

@@ -19,7 +19,7 @@ bool suits(const Tensor& map) {
 
 struct Neighbour {
   int32_t number;
-  int64_t dx, distance;
+  int64_t dy, dx, distance;
 };
 
 // One row of the maps: the offsets whose row is inside, and a plane for each offset.
@@ -43,7 +43,7 @@ void for_each_row(const Job& job, int threads, Visit visit) {
       for (int32_t number = 0; number < offsets.count(); ++number) {
         const int64_t dy = offsets.dy(number), dx = offsets.dx(number);
         if (b.contains(row.y + dy, std::abs(dx)))
-          row.neighbours.push_back({number, dx, dy * b.row_step + dx * b.column_step});
+          row.neighbours.push_back({number, dy, dx, dy * b.row_step + dx * b.column_step});
       }
       visit(row);
     }
@@ -137,7 +137,7 @@ bool run_along_channels(const NeighbourSum& job, int threads) {
   for_each_row(job, threads, [&](const Row& row) {
     const int64_t width = job.b.width;
     for (const Neighbour& neighbour : row.neighbours) {
-      const auto [plane, dy, dx] = job.source_of(neighbour.number);
+      const auto [plane, dy, dx] = job.source_of(neighbour.number, neighbour.dy, neighbour.dx);
       pack(job.weights, {row.n, {plane, plane + 1}, {row.y + dy, row.y + dy + 1}, {dx, width + dx}},
            row.per_offset.from_plane(neighbour.number));
     }

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "arithmetic/event.h"
+#include "arithmetic/validity.h"
 #include "cpu/columns.h"
 #include "cpu/threads.h"
 
@@ -35,32 +35,19 @@ int64_t first_invalid(const Column& column, int threads, Valid valid) {
 }
 
 int64_t first_bad_coordinate(const Column& column, uint16_t side, int threads) {
-  return first_invalid(column, threads, [side](auto value) {
-    if constexpr (std::is_floating_point_v<decltype(value)>) {
-      return value - value == 0;
-    } else if constexpr (sizeof(value) == 2) {
-      return static_cast<uint16_t>(value) < side;
-    } else {
-      return nearest_pixel(value) < side;
-    }
-  });
+  return first_invalid(column, threads, [side](auto x) { return is_valid_coordinate(x, side); });
 }
 
 // The first event at which the column fits neither {0, 1} nor {-1, +1}.
 int64_t first_bad_polarity(const Column& column, int threads) {
-  const int64_t as_bit =
-      first_invalid(column, threads, [](auto p) -> bool { return (p == 0) | (p == 1); });
+  const int64_t as_bit = first_invalid(column, threads, [](auto p) { return is_bit(p); });
   if (as_bit == column.length) return as_bit;
-  return greater(as_bit, first_invalid(column, threads, [](auto p) -> bool {
-                   using T = decltype(p);
-                   return (p == 1) | (std::is_signed_v<T> & (p == static_cast<T>(-1)));
-                 }));
+  return greater(as_bit, first_invalid(column, threads, [](auto p) { return is_sign(p); }));
 }
 
-int64_t first_bad_time(Column column, int threads) {
+int64_t first_bad_time(const Column& column, int threads) {
   if (column.type != DType::kUInt64) return column.length;
-  column.type = DType::kInt64;
-  return first_invalid(column, threads, [](auto t) { return !(t < decltype(t){}); });
+  return first_invalid(column, threads, [](auto t) { return is_valid_time(t); });
 }
 
 }  // namespace

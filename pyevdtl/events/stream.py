@@ -21,8 +21,8 @@ _FIELD_NAMES = {
 class Events(Columns):
     """Columns of x, y, time and polarity from a sensor of `size` = (height, width).
 
-    The columns are borrowed, not copied: NumPy arrays or tensors, of any stride. Coordinates are
-    whole, or float after rectification. Polarity is bool, {0, 1} or {-1, +1}.
+    The columns are borrowed, not copied: arrays or tensors of any stride, on the CPU or a GPU.
+    Coordinates are whole, or float after rectification. Polarity is bool, {0, 1} or {-1, +1}.
 
     Args:
         window: the half-open (start, end), in microseconds, that the events were cut from.
@@ -80,7 +80,7 @@ class Events(Columns):
         Takes the keyword arguments of `Events`.
         """
         if not is_tensor(array):
-            array = np.asarray(array)
+            array = array if isinstance(array, np.ndarray) else as_array(array)
             if array.dtype.names:
                 x, y, t, p = (array[_field(array.dtype.names, name)] for name in "xytp")
                 return cls(x, y, t, p, size, **options)

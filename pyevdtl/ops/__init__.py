@@ -1,4 +1,4 @@
-"""The ops. Each takes NumPy arrays or tensors, and returns the same kind."""
+"""The ops. Each takes NumPy arrays, CuPy arrays or tensors, and returns the same kind."""
 
 from pyevdtl.ops.affinity import affinity_graph, affinity_loss
 from pyevdtl.ops.correlation import correlation_map, local_correlation

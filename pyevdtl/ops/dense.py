@@ -1,11 +1,20 @@
-"""What the learning ops share: one function per step serves NumPy, torch and shape inference."""
+"""What the learning ops share: one function per step serves every library and shape inference."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from pyevdtl._arrays import Array, as_array, astype, is_tensor, library_of, place_of, type_name
+from pyevdtl._arrays import (
+    Array,
+    as_array,
+    astype,
+    is_tensor,
+    library_of,
+    on_device_of,
+    place_of,
+    type_name,
+)
 from pyevdtl._native import launch
 
 Launch: TypeAlias = Callable[..., Any]
@@ -25,7 +34,8 @@ class Step:
 
     def __call__(self, *arguments: Any) -> Any:
         if not is_tensor(arguments[0]):
-            return self.function(launch, *arguments)
+            with on_device_of(arguments[0]):
+                return self.function(launch, *arguments)
         import pyevdtl.torch_ops.learning as tensors
 
         return tensors.OPS[self.name](*arguments)
@@ -45,7 +55,7 @@ def as_arrays(**named: Any) -> list[Array]:
     for name, array in zip(names[1:], arrays[1:], strict=True):
         if place_of(array) != place_of(arrays[0]):
             raise TypeError(f"{names[0]} is {place_of(arrays[0])} but {name} is {place_of(array)}")
-    return [array if is_tensor(array) else np.require(array, requirements="A") for array in arrays]
+    return [np.require(a, requirements="A") if type(a) is np.ndarray else a for a in arrays]
 
 
 def check_floats(name: str, array: Array, axes: str, leading_may_be_empty: bool = True) -> None:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, empty, empty_like, kind_of, library_of
+from pyevdtl._arrays import Array, empty, empty_like, kind_of, library_of, on_device_of
 from pyevdtl.ops.arguments import is_second, number
 from pyevdtl.ops.dense import Launch, as_arrays, as_loss, check_floats, check_pair, step, sum_type
 
@@ -33,18 +33,22 @@ def distillation_loss(
     temperature = number("temperature", temperature, 1e-6)
     student_first = is_second("direction", direction, "teacher_first", "student_first")
     divergence = _divergence(student, teacher, temperature, student_first)
+    if mask is not None:
+        _, mask = as_arrays(student=student, mask=mask)
+    with on_device_of(student):
+        return as_loss(_mean(divergence, mask, temperature**2), student, teacher)
+
+
+def _mean(pixels: Array, mask: Array | None, scale: float) -> Array:
     if mask is None:
-        samples, height, width = divergence.shape
-        mean = divergence.sum() * (temperature**2 / (max(samples, 1) * height * width))
-        return as_loss(mean, student, teacher)
-    _, mask = as_arrays(student=student, mask=mask)
-    if kind_of(mask) != "b" or mask.shape != divergence.shape:
+        samples, height, width = pixels.shape
+        return pixels.sum() * (scale / (max(samples, 1) * height * width))
+    if kind_of(mask) != "b" or mask.shape != pixels.shape:
         raise ValueError(
-            f"mask must be bool of shape {tuple(divergence.shape)}, "
+            f"mask must be bool of shape {tuple(pixels.shape)}, "
             f"got {mask.dtype} of shape {tuple(mask.shape)}"
         )
-    total = library_of(mask).where(mask, divergence, 0).sum()
-    return as_loss(total * temperature**2 / mask.sum().clip(1), student, teacher)
+    return library_of(mask).where(mask, pixels, 0).sum() * scale / mask.sum().clip(1, None)
 
 
 @step(

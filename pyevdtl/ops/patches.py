@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, astype, empty, is_tensor, kind_of, like, type_name
+from pyevdtl._arrays import Array, as_array, astype, empty, is_tensor, kind_of, like, type_name
 from pyevdtl.ops.arguments import whole_number
 from pyevdtl.ops.dense import Launch, as_arrays, check_floats, step, sum_type
 
@@ -33,7 +33,8 @@ def extract_patches(
     """
     if mode not in _MODES:
         raise ValueError(f"mode must be 'bilinear', 'nearest' or 'tracker', got {mode!r}")
-    if is_tensor(image) and not is_tensor(centers):
+    image = as_array(image)
+    if not is_tensor(centers):
         centers = like(centers, image)
     image, centers = as_arrays(image=image, centers=centers)
     if kind_of(centers) in "iu":

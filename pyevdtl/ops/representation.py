@@ -1,4 +1,4 @@
-"""What every representation shares: windows, batches, output types and the NumPy path."""
+"""What every representation shares: windows, batches, output types and the NumPy and CuPy path."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array
-from pyevdtl._limits import check_output_size
-from pyevdtl._native import launch, view_of
+from pyevdtl._arrays import Array, as_array, empty, is_on_gpu, is_tensor, on_device_of, place_of
+from pyevdtl._native import launch
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.windows import Window, resolve
 
@@ -56,30 +55,34 @@ class Representation:
                 "wrap an array with Events.from_array"
             )
         starts, ends = resolve(events, window)
-        if not isinstance(events.x, np.ndarray):
+        if is_tensor(events.x):
             import pyevdtl.torch_ops.representations as tensors
 
             return tensors.call(self.name, events, offsets, starts, ends, settings, dtype, out)
 
         shape = self.shape(offsets, starts, events.size, settings)
         if starts is not None and not isinstance(starts, int):
-            starts, ends = starts.reshape(-1), ends.reshape(-1)
+            with on_device_of(starts):
+                starts, ends = starts.reshape(-1), ends.reshape(-1)
         inputs = (events.x, events.y, events.t, events.p, offsets, starts, ends)
         if out is None:
             dtype = _FLOAT32 if dtype is None else np.dtype(dtype)
             self.check_type(dtype, dtype.kind)
-            check_output_size(shape, dtype.itemsize)
-            out = np.empty(shape, dtype)
+            out = empty(events.x, shape, dtype)
+            launch(self.kernel, *inputs, out, *settings)
+            return out
+        # Only what borrows may stand in for `out`, or the result would go to a copy.
+        target = out if isinstance(out, np.ndarray) else as_array(out)
+        if place_of(target) != place_of(events.x) or not (target is out or is_on_gpu(target)):
+            raise TypeError(f"out must be {place_of(events.x)}, like the events; got {type(out)}")
+        self.check_type(target.dtype, target.dtype.kind)
+        check_out(target, shape, None if dtype is None else np.dtype(dtype), inputs)
+        if target.flags.c_contiguous and (is_on_gpu(target) or target.flags.aligned):
+            launch(self.kernel, *inputs, target, *settings)
         else:
-            if not isinstance(out, np.ndarray):
-                raise TypeError(f"out must be a NumPy array, like the events; got {type(out)}")
-            self.check_type(out.dtype, out.dtype.kind)
-            check_out(out, shape, None if dtype is None else np.dtype(dtype), inputs)
-            if not (out.flags.c_contiguous and out.flags.aligned):
-                out[...] = self(events, settings, window, out.dtype, None)
-                return out
-        launch(self.kernel, *inputs, out, *settings)
-        return out
+            with on_device_of(target):
+                target[...] = self(events, settings, window, target.dtype, None)
+        return target
 
     def shape(
         self, offsets: Array | None, starts: Any, size: Any, settings: tuple[Any, ...]
@@ -104,6 +107,5 @@ def check_out(out: Array, shape: tuple[int, ...], dtype: Any, inputs: tuple[Any,
         raise ValueError(f"out has shape {tuple(out.shape)}, but the result has {shape}")
     if dtype is not None and dtype != out.dtype:
         raise TypeError(f"out is {out.dtype}, but dtype is {dtype}")
-    target = view_of(out)
-    if any(hasattr(array, "shape") and _core.overlap(target, view_of(array)) for array in inputs):
+    if any(hasattr(array, "shape") and launch(_core.overlap, out, array) for array in inputs):
         raise ValueError("out shares memory with an input")

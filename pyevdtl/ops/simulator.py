@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, as_array, astype, is_tensor, kind_of, like, type_name
+from pyevdtl._arrays import (
+    Array,
+    as_array,
+    astype,
+    is_on_gpu,
+    is_tensor,
+    kind_of,
+    like,
+    place_of,
+    type_name,
+)
 from pyevdtl._limits import MAX_OUTPUT_BYTES, check_output_size
 from pyevdtl._threads import get_num_threads
 from pyevdtl.events import Events
@@ -65,6 +75,8 @@ def frames_to_events(
     ([400, 800], [1, 1])
     """
     frames = as_array(frames)
+    if is_on_gpu(frames):
+        raise ValueError(f"frames_to_events runs on the CPU; the frames are {place_of(frames)}")
     times = like(times, frames)
     if frames.ndim != 3 or tuple(times.shape) != (frames.shape[0],):
         raise ValueError(

@@ -1,8 +1,20 @@
 """From a `window=` argument to one start and end for each row of the output."""
 
+import sys
 from typing import Any, TypeAlias
 
-from pyevdtl._arrays import Array, astype, broadcast, is_tensor, kind_of, library_of, like
+import numpy as np
+
+from pyevdtl._arrays import (
+    Array,
+    astype,
+    broadcast,
+    is_on_gpu,
+    is_tensor,
+    kind_of,
+    library_of,
+    like,
+)
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.events.times import edges_of, single_window
 
@@ -24,6 +36,8 @@ def resolve(events: Events | EventBatch, window: Window) -> tuple[Any, Any]:
         raise ValueError(
             f"the window has starts of shape {tuple(starts.shape)} and ends of {tuple(ends.shape)}"
         )
+    if is_on_gpu(events.x):
+        _check_order_on_host(start, end)
     shape = tuple(starts.shape if starts.ndim else ends.shape)
     if isinstance(events, EventBatch):
         samples = events.offsets.shape[0] - 1
@@ -36,6 +50,21 @@ def resolve(events: Events | EventBatch, window: Window) -> tuple[Any, Any]:
     elif len(shape) > 1:
         raise ValueError(f"one stream takes window edges that are scalars or (K,); got {shape}")
     return broadcast(starts, shape), broadcast(ends, shape)
+
+
+def _check_order_on_host(start: Any, end: Any) -> None:
+    """A GPU kernel cannot raise, and takes a reversed window as empty."""
+    on_host = (list, tuple, np.ndarray, np.integer, int)
+    if isinstance(start, on_host) and isinstance(end, on_host) and not _is_compiling():
+        starts, ends = np.broadcast_arrays(start, end)
+        for row in np.flatnonzero(ends < starts)[:1]:
+            raise ValueError(
+                f"window {row} ends before it starts: ({starts.flat[row]}, {ends.flat[row]})"
+            )
+
+
+def _is_compiling() -> bool:
+    return "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling()
 
 
 def _as_times(edge: Any, model: Array) -> Array:

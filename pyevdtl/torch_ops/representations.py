@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, to_dlpack
+from torch import Tensor
 
-from pyevdtl._arrays import kind_of
+from pyevdtl._arrays import kind_of, place_of
 from pyevdtl._limits import check_output_size
-from pyevdtl._native import placement
+from pyevdtl._native import launch
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.representation import REPRESENTATIONS, Representation, check_out
 from pyevdtl.torch_ops.library import define_without_gradient
@@ -43,8 +43,9 @@ def call(
     functional, mutating = _OPS[name]
     if out is None:
         return functional(*arguments, torch.float32 if dtype is None else dtype)
-    if not isinstance(out, Tensor):
-        raise TypeError(f"out must be a tensor, like the events; got {type(out)}")
+    if not isinstance(out, Tensor) or out.device != events.x.device:
+        given = place_of(out) if isinstance(out, Tensor) else type(out)
+        raise TypeError(f"out must be {place_of(events.x)}, like the events; got {given}")
     if dtype is not None and dtype != out.dtype:
         raise TypeError(f"out is {out.dtype}, but dtype is {dtype}")
     mutating(*arguments, out)
@@ -60,19 +61,9 @@ def _register(representation: Representation) -> None:
     def fill(arguments: Sequence[Any], out: Tensor) -> Tensor:
         x, y, t, p, offsets, starts, ends, start, end = arguments[:9]
         if starts is not None:
-            start, end = to_dlpack(starts.reshape(-1)), to_dlpack(ends.reshape(-1))
-        representation.kernel(
-            placement(x),
-            to_dlpack(x),
-            to_dlpack(y),
-            to_dlpack(t),
-            to_dlpack(p),
-            None if offsets is None else to_dlpack(offsets),
-            start,
-            end,
-            to_dlpack(out),
-            *arguments[_SETTINGS_FROM:-1],
-        )
+            start, end = starts.reshape(-1), ends.reshape(-1)
+        settings = arguments[_SETTINGS_FROM:-1]
+        launch(representation.kernel, x, y, t, p, offsets, start, end, out, *settings)
         return out
 
     def fake(*arguments: Any) -> Tensor:
@@ -80,7 +71,8 @@ def _register(representation: Representation) -> None:
 
     def functional(*arguments: Any) -> Tensor:
         shape, dtype = shape_of(arguments), arguments[-1]
-        check_output_size(shape, dtype.itemsize)
+        if arguments[0].is_cpu:
+            check_output_size(shape, dtype.itemsize)
         out = torch.empty(shape, dtype=dtype, device=arguments[0].device)
         if dtype is not torch.float32:
             representation.check_type(dtype, kind_of(out))

@@ -5,6 +5,8 @@ import pytest
 import torch
 from dense_cases import (
     CASES,
+    LAYOUTS,
+    SHAPES,
     TOLERANCES,
     assert_matches_twin,
     every_case,
@@ -15,10 +17,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pyevdtl as ev
-
-LAYOUTS = ["contiguous", "channels_last", "strided"]
-SHAPES = [(1, 3, 1, 1), (2, 3, 5, 1), (2, 5, 4, 7), (1, 9, 1, 13), (2, 37, 9, 35), (0, 3, 2, 2)]
-SHAPES += [(2, 32, 1, 3), (1, 224, 4, 37)]  # whole vectors of channels
 
 
 @every_case

@@ -1,18 +1,19 @@
 """Values of the representations: published check values, and the twins on every code path."""
 
-import functools
-
 import numpy as np
 import pytest
 import twins
 from cases import (
+    DENSITIES,
     SETTINGS,
     assert_matches_twin,
     check,
+    density_case,
     events_of,
     every_op,
     every_setting,
     random_events,
+    streams,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,45 +55,19 @@ def test_time_surfaces_give_tonics_values(five):
     np.testing.assert_allclose(result, expected, atol=1e-4)
 
 
-# Few events per cell, fewer events than cells, and more: each is accumulated in its own way.
-DENSITIES = {"sparse": (700, (90, 131)), "medium": (9000, (70, 101)), "dense": (9000, (9, 11))}
-
-
-@functools.cache
-def _case(setting, density, order, fractional):
-    name, settings = SETTINGS[setting]
-    events = random_events(*DENSITIES[density], order=order, fractional=fractional)
-    windows = [None, (12_345, 87_000)]
-    return events, [(w, getattr(twins, name)(events, window=w, **settings)) for w in windows]
-
-
 @pytest.mark.parametrize("fractional", [False, True])
 @pytest.mark.parametrize("order", ["sorted", "jittered", "shuffled"])
 @pytest.mark.parametrize("density", DENSITIES)
 @pytest.mark.parametrize("setting", range(len(SETTINGS)))
 def test_every_path_matches_the_twin(simd, setting, density, order, fractional):
     name, settings = SETTINGS[setting]
-    events, expectations = _case(setting, density, order, fractional)
+    events, expectations = density_case(setting, density, order, fractional)
     ev.set_num_threads(3)
     for window, expected in expectations:
         for dtype, tolerance in (("float32", 2e-6), ("float64", 1e-11), ("float16", 1e-3)):
             result = getattr(ev, name)(events, window=window, dtype=dtype, **settings)
             assert result.dtype == dtype
             np.testing.assert_allclose(result, expected, rtol=tolerance, atol=tolerance)
-
-
-@st.composite
-def streams(draw):
-    height, width = draw(st.integers(1, 5)), draw(st.integers(1, 5))
-    origin = draw(st.sampled_from([0, -40, 2**31 - 20, 1_700_000_000_000_000]))
-    times = st.integers(origin, origin + draw(st.sampled_from([0, 3, 60, 10**6, 2**61])))
-    if draw(st.booleans()):
-        xs, ys = st.integers(0, width - 1), st.integers(0, height - 1)
-    else:
-        xs = ys = st.integers(-8, 24).map(lambda quarters: quarters / 4)
-    rows = draw(st.lists(st.tuples(xs, ys, times, st.booleans()), max_size=40))
-    window = draw(st.none() | st.tuples(times, times).map(sorted))
-    return events_of(rows, (height, width), window=window)
 
 
 @every_op

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from cases import assert_matches_twin, check, every_op, every_setting, random_events
+from cases import assert_matches_twin, check, every_op, every_setting, mixed_samples, random_events
 
 import pyevdtl as ev
 
@@ -29,12 +29,7 @@ def test_a_long_stream_finds_every_window():
 
 @pytest.fixture
 def samples():
-    windows = [(1000, 50_000), None, (0, 10), None, (20_000, 120_000)]
-    counts = [700, 1200, 0, 0, 33]
-    return [
-        random_events(count, seed=seed).replace(window=window)
-        for seed, (count, window) in enumerate(zip(counts, windows, strict=True))
-    ]
+    return mixed_samples()
 
 
 @every_setting
