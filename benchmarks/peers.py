@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scatter_forms
 import torch
+from scatter_forms import TAU
 
 import pyevdtl as ev
-
-TAU = 30_000
 
 
 @dataclass
@@ -170,54 +170,13 @@ def evlib_time_surface(events, dtype):
     return without_last(run, events)
 
 
-def in_torch(build):
+def in_torch(name):
     def prepare(events, dtype):
-        tensors, (height, width) = events.to("cpu"), events.size
-
-        def run():
-            pixel = tensors.y.long() * width + tensors.x
-            elapsed, dtype_ = tensors.t - tensors.t[0], getattr(torch, np.dtype(dtype).name)
-            grid = build(pixel, height * width, elapsed, span_of(events), tensors.p.long(), dtype_)
-            return grid.view(-1, height, width)
-
-        return Peer(run)
+        columns = [torch.from_numpy(getattr(events, field))[None] for field in "xytp"]
+        dtype = getattr(torch, np.dtype(dtype).name)
+        return Peer(lambda: scatter_forms.in_torch(name, *columns, events.size, dtype))
 
     return prepare
-
-
-@in_torch
-def torch_voxel_grid(pixel, pixels, elapsed, span, on, dtype):
-    position = elapsed.double() * (4 / (span - 1))
-    lower = position.long().clamp_(max=3)
-    sign = (2 * on - 1).float()
-    upper, index = sign * (position - lower).float(), lower * pixels + pixel
-    grid = torch.zeros(5 * pixels).index_add_(0, index, sign - upper)
-    return grid.index_add_(0, index + pixels, upper)
-
-
-@in_torch
-def torch_histogram(pixel, pixels, elapsed, span, on, dtype):
-    index = (elapsed * 5 // span * 2 + on) * pixels + pixel
-    ones = torch.ones((), dtype=dtype).expand(len(index))
-    return torch.zeros(10 * pixels, dtype=dtype).index_add_(0, index, ones)
-
-
-@in_torch
-def torch_event_stack(pixel, pixels, elapsed, span, on, dtype):
-    index = elapsed * 3 // span * pixels + pixel
-    return torch.zeros(3 * pixels).index_add_(0, index, (2 * on - 1).float())
-
-
-@in_torch
-def torch_time_surface(pixel, pixels, elapsed, span, on, dtype):
-    values = ((elapsed - (span - 1)) / TAU).exp_()
-    return torch.zeros(2 * pixels).scatter_reduce_(0, on * pixels + pixel, values, "amax")
-
-
-@in_torch
-def torch_binned_time_surface(pixel, pixels, elapsed, span, on, dtype):
-    index = (elapsed * 5 // span * 2 + on) * pixels + pixel
-    return torch.zeros(10 * pixels).scatter_reduce_(0, index, elapsed / span, "amax")
 
 
 PEERS = {
@@ -225,25 +184,25 @@ PEERS = {
         "eventcv": eventcv_voxel_grid,
         "evlib": evlib_voxel_grid,
         "tonic": tonic_voxel_grid,
-        "torch": torch_voxel_grid,
+        "torch": in_torch("voxel_grid"),
     },
     "histogram": {
         "evutils": evutils_histogram,
         "evlib": evlib_histogram,
         "tonic": tonic_histogram,
-        "torch": torch_histogram,
+        "torch": in_torch("histogram"),
     },
     "event_stack": {
         "evutils": evutils_event_stack,
         "tonic": tonic_event_stack,
-        "torch": torch_event_stack,
+        "torch": in_torch("event_stack"),
     },
     "time_surface": {
         "eventcv": eventcv_time_surface,
         "evutils": evutils_time_surface,
         "evlib": evlib_time_surface,
         "tonic": tonic_time_surface,
-        "torch": torch_time_surface,
+        "torch": in_torch("time_surface"),
     },
-    "binned_time_surface": {"torch": torch_binned_time_surface},
+    "binned_time_surface": {"torch": in_torch("binned_time_surface")},
 }

@@ -4,6 +4,7 @@ Arguments go to pytest: `python benchmarks/report.py -k voxel` runs a part and d
 """
 
 import json
+import signal
 import subprocess
 import sys
 import tempfile
@@ -40,8 +41,10 @@ def run_benchmarks(arguments):
         results = Path(folder) / "results.json"
         results.touch()  # stays empty if nothing runs
         options = ["--benchmark-max-time=0.4", "--benchmark-min-rounds=5", "--benchmark-quiet"]
-        command = [sys.executable, "-m", "pytest", "-q", HERE, f"--benchmark-json={results}"]
-        status = subprocess.run([*command, *options, *arguments], stdout=sys.stderr).returncode
+        options += ["-o", "testpaths=benchmarks", f"--benchmark-json={results}"]
+        command = [sys.executable, "-m", "pytest", "-q", *options, *arguments]
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C stops pytest, and prints the rest
+        status = subprocess.run(command, cwd=HERE.parent, stdout=sys.stderr).returncode
         benchmarks = json.loads(results.read_text() or "{}").get("benchmarks", [])
     tables = defaultdict(lambda: defaultdict(Row))
     for result in benchmarks:
@@ -72,6 +75,8 @@ def comparison_cells(row):
             cells[f"vs {kind}"] = f"{ratios[kind]:.1f}x"
     if "floor" in ratios:
         cells["Over floor"] = f"{1 / ratios['floor']:.1f}x"
+    if "events" in row.notes:
+        cells["G events/s"] = f"{row.notes['events'] / ours / 1e6:.1f}"
     met = all(ratios.get(kind, 0) >= target for kind, target in targets.items())
     cells["Target"] = (
         "met" if met else "at floor" if ratios.get("floor", 0) >= 1 / 1.5 else "MISSED"

@@ -10,13 +10,16 @@ import numpy as np
 from pyevdtl._arrays import (
     Array,
     astype,
+    is_cupy,
     is_tensor,
     join,
     kind_of,
     library_of,
     like,
+    on_device_of,
     place_of,
     to_tensor,
+    type_name,
 )
 from pyevdtl.events.columns import Columns
 from pyevdtl.events.stream import Events
@@ -87,8 +90,10 @@ def concatenate(streams: Iterable[Events]) -> Events:
     filled = [stream for stream in streams if len(stream)] or [first]
     x, y, p = (join([getattr(stream, name) for stream in filled]) for name in "xyp")
     t = join([astype(stream.t, "int64") for stream in filled])
-    if kind_of(p) in "if" and len(p) and p.min() < 0:
-        p[p == 0] = -1  # the streams may differ in convention
+    if kind_of(p) in "if" and len(p):
+        # The streams may differ in convention. A branch on the values would wait for a GPU.
+        with on_device_of(p):
+            p -= astype((p == 0) & (p.min() < 0), type_name(p))
     windows = [stream.window for stream in streams if stream.window is not None]
     window = None
     if len(windows) == len(streams):
@@ -134,8 +139,9 @@ def _collate(samples: Sequence[Any], as_tensors: bool) -> Any:
             raise ValueError("the samples have different numbers of fields")
         fields = [_collate(field, as_tensors) for field in zip(*samples, strict=True)]
         return getattr(type(first), "_make", type(first))(fields)
-    if is_tensor(first):
-        return library_of(first).stack(list(samples))
+    if is_tensor(first) or is_cupy(first):
+        with on_device_of(first):
+            return library_of(first).stack(list(samples))
     if isinstance(first, np.ndarray | np.bool_ | numbers.Number):
         stacked = np.stack(samples)
         return to_tensor(stacked) if as_tensors else stacked

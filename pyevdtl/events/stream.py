@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pyevdtl._arrays import Array, as_array, astype, is_tensor, kind_of, like
+from pyevdtl._arrays import Array, as_array, astype, is_tensor, kind_of, like, on_device_of
 from pyevdtl.events.checks import check_layout, check_values, inside_sensor, sensor_size
 from pyevdtl.events.columns import Columns
 from pyevdtl.events.times import single_window, to_microseconds
@@ -65,8 +65,9 @@ class Events(Columns):
         elif time_unit is not None and time_unit != "us":
             t = to_microseconds(t, time_unit)
         if drop_outside:
-            inside = inside_sensor(x, y, self.size)
-            x, y, t, p = x[inside], y[inside], t[inside], p[inside]
+            with on_device_of(x):
+                inside = inside_sensor(x, y, self.size)
+                x, y, t, p = x[inside], y[inside], t[inside], p[inside]
         if check:
             check_values(x, y, t, p, self.size)
         self.x, self.y, self.t, self.p = x, y, t, p
@@ -124,7 +125,8 @@ class Events(Columns):
         """A copy of the events with start <= t < end, which carries that window."""
         start, end = single_window((start, end))
         t = astype(self.t, "int64")
-        return self[(t >= start) & (t < end)].replace(window=(start, end))
+        with on_device_of(t):
+            return self[(t >= start) & (t < end)].replace(window=(start, end))
 
     def __len__(self) -> int:
         return self.x.shape[0]
@@ -135,7 +137,8 @@ class Events(Columns):
             selection = like(selection, self.x)
             if selection.ndim != 1:
                 raise TypeError("select events with a slice, a mask or an array of indices")
-        return self._map(lambda column: column[selection])
+        with on_device_of(self.x):
+            return self._map(lambda column: column[selection])
 
     def __repr__(self) -> str:
         count = f"{len(self):,} event{'' if len(self) == 1 else 's'}"

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from pyevdtl._arrays import Array, as_array, astype, kind_of, library_of
+from pyevdtl._arrays import Array, as_array, astype, kind_of, library_of, on_device_of
 
 NO_WINDOW = -(2**63)
 """In a batch's `window`, the start and end of a sample that has none."""
@@ -16,6 +16,11 @@ def to_microseconds(t: Array, unit: str) -> Array:
     if unit not in _NANOSECONDS:
         raise ValueError(f"time_unit must be 's', 'ms', 'us' or 'ns', got {unit!r}")
     t = as_array(t)
+    with on_device_of(t):
+        return _converted(t, unit)
+
+
+def _converted(t: Array, unit: str) -> Array:
     scale = _NANOSECONDS[unit] / 1000
     approximate = astype(t, "float64") * scale
     fits = abs(approximate) < 2.0**63

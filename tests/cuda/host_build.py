@@ -1,6 +1,7 @@
 """Builds the extension over the shim, from a copy of the sources that a test may then break."""
 
 import ctypes
+import filecmp
 import importlib.util
 import shutil
 import subprocess
@@ -17,7 +18,9 @@ class HostBuild:
 
         self.sources, self.build = Path(folder) / "sources", Path(folder) / "build"
         for name in ("csrc", "cuda"):
-            shutil.copytree(ROOT / name, self.sources / name, dirs_exist_ok=True)
+            shutil.copytree(
+                ROOT / name, self.sources / name, copy_function=_update, dirs_exist_ok=True
+            )
         settings = {
             "SOURCES": self.sources,
             "Python_EXECUTABLE": sys.executable,
@@ -52,6 +55,12 @@ class HostBuild:
             yield self.load()
         finally:
             path.write_text(text)
+
+
+def _update(source, target):
+    """Leaves an unchanged file's time alone, so that a kept build stays current."""
+    if not (Path(target).exists() and filecmp.cmp(source, target, shallow=False)):
+        shutil.copy(source, target)
 
 
 def _cmake(*arguments):

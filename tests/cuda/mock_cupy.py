@@ -98,7 +98,7 @@ def _on_device(function):
 
 for _name in ("all", "astype", "clip", "min", "reshape", "sum", "swapaxes"):
     setattr(ndarray, _name, _on_device(getattr(np.ndarray, _name)))
-for _name in "abs and eq ge getitem gt le lt mul ne setitem truediv".split():  # noqa: SIM905
+for _name in "abs and eq ge getitem gt le lt mul ne isub setitem truediv".split():  # noqa: SIM905
     setattr(ndarray, f"__{_name}__", _on_device(getattr(operator, f"__{_name}__")))
 
 ascontiguousarray = _on_device(np.ascontiguousarray)

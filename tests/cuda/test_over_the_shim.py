@@ -53,6 +53,16 @@ def test_cupy_arrays_use_their_own_device_and_its_stream(shim):
     assert_matches_twin(results[0].get(), "histogram", host)
 
 
+def test_cupy_events_stay_on_their_device_when_another_is_current(shim):
+    host = random_events(300)
+    with mock_cupy.Device(1):
+        columns = [mock_cupy.asarray(column) for column in (host.x, host.y, host.t / 1e3, host.p)]
+    events = ev.Events(*columns, host.size, time_unit="ms").cut(10, 70_000)
+    batch, labels = ev.collate([(events, columns[0])] * 2)
+    assert {batch.t.device.id, labels.device.id} == {1}
+    assert_matches_twin(ev.histogram(batch).get()[1], "histogram", host, window=(10, 70_000))
+
+
 def test_a_failed_launch_raises_and_restores_the_device(shim):
     with mock_cupy.Device(1):
         events = on_cupy(random_events(300))
@@ -134,7 +144,7 @@ def compare_with_the_twins():
     case = next(case for case in CASES if case.name == "correlation_map")
     assert_matches_dense_twin(case, case.inputs((2, 5, 4, 7)))
     events = random_events(3000)
-    for _ in range(2):  # warps run in one order, then the other
+    for _ in range(12):  # so that its warps run in both orders
         stack = ev.event_stack(events.to("cpu"), by="count")
         assert_matches_twin(stack, "event_stack", events, by="count")
 
@@ -146,3 +156,12 @@ def test_the_shim_catches_a_broken_kernel(shim, emulate, host_build, fault):
         emulate(broken)
         with pytest.raises(AssertionError, match=r"close|Not equal"):
             compare_with_the_twins()
+
+
+def test_without_a_gpu_the_real_build_says_what_is_missing(has_gpu, monkeypatch):
+    if has_gpu:
+        pytest.skip("needs a machine without a GPU")
+    monkeypatch.setitem(sys.modules, "cupy", mock_cupy)
+    missing = "CUDA: .*(driver|device)" if ev.build_info()["cuda_architectures"] else "nvcc"
+    with pytest.raises(RuntimeError, match=missing):
+        on_cupy(random_events(9))

@@ -1,13 +1,14 @@
 // Runs a block's threads as fibers on one host thread.
 //
 // The order is chosen to expose a missing barrier: each warp runs as far as it can before the next
-// one starts, the direction alternates, and shared memory starts out as rubbish.
+// one starts, each block picks a direction, and shared memory starts out as rubbish.
 #include <cuda_runtime.h>
 #include <setjmp.h>
 #include <ucontext.h>
 
 #include <algorithm>
 #include <memory>
+#include <random>
 
 #include "runtime.h"
 
@@ -83,8 +84,8 @@ bool run_warp(unsigned first, bool backwards) {
 }
 
 const char* run_block(unsigned threads, size_t shared_bytes) {
-  static bool backwards;
-  backwards = !backwards;
+  static std::mt19937 coin;
+  const bool backwards = coin() % 2;
   auto* const shared = reinterpret_cast<unsigned char*>(ev::gpu::shared_words);
   unsigned char* const end = shared + std::min(shared_bytes + kFenceBytes, kSharedBytes);
   std::fill(shared, end, kRubbish);
