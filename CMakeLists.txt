@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24...3.31)
+cmake_minimum_required(VERSION 3.26...3.31)
 project(pyevdtl LANGUAGES CXX)
 
 option(PYEVDTL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)

@@ -1,5 +1,5 @@
 # The extension with its CUDA sources compiled as C++ over the shim. For tests only.
-cmake_minimum_required(VERSION 3.24...3.31)
+cmake_minimum_required(VERSION 3.26...3.31)
 project(shim LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
