@@ -1,7 +1,9 @@
 """Fast event-camera ops for NumPy, torch and CuPy."""
 
+import importlib
 import pkgutil
 import sys
+from types import ModuleType
 
 # Started in the checkout, Python finds these sources, while the extension is where pip put it.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -9,6 +11,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from pyevdtl._build import __version__, build_info
 from pyevdtl._threads import get_num_threads, set_num_threads
 from pyevdtl.events import EventBatch, Events, collate, concatenate
+from pyevdtl.geometry.calibration import Calibration
 from pyevdtl.io import Recording, open, read
 from pyevdtl.ops import (
     affinity_graph,
@@ -22,6 +25,7 @@ from pyevdtl.ops import (
     frames_to_events,
     histogram,
     local_correlation,
+    rectify,
     scatter_events,
     time_surface,
     voxel_grid,
@@ -31,6 +35,7 @@ if "torch" in sys.modules:
     import pyevdtl.torch_ops  # noqa: F401
 
 __all__ = [
+    "Calibration",
     "EventBatch",
     "Events",
     "Recording",
@@ -52,8 +57,16 @@ __all__ = [
     "local_correlation",
     "open",
     "read",
+    "rectify",
     "scatter_events",
     "set_num_threads",
     "time_surface",
     "voxel_grid",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The parts that need more than NumPy are imported on first use."""
+    if name not in ("nn", "sim", "tracker"):
+        raise AttributeError(f"module 'pyevdtl' has no attribute {name!r}")
+    return importlib.import_module(f"pyevdtl.{name}")

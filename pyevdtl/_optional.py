@@ -1,6 +1,7 @@
 """Imports of packages that only an extra installs."""
 
 import importlib
+from importlib.util import find_spec
 from types import ModuleType
 
 
@@ -12,6 +13,21 @@ def require(module: str, *, extra: str) -> ModuleType:
         raise ImportError(
             f'{module} is not installed: run pip install ".[{extra}]" in the pyevdtl checkout'
         ) from error
+
+
+_MODULES = {
+    "cli": ("cv2", "h5py", "PIL", "scipy"),
+    "tracker": ("safetensors", "torch"),
+    "train": ("lightning", "omegaconf", "tensorboard"),
+}
+
+
+def require_extras(*extras: str) -> None:
+    """Name the last of `extras`, which includes the others, if any of their modules is missing."""
+    for extra in extras:
+        for module in _MODULES[extra]:
+            if find_spec(module) is None:
+                require(module, extra=extras[-1])
 
 
 def require_cupy() -> ModuleType:

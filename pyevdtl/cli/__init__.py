@@ -12,7 +12,7 @@ from pyevdtl._optional import require
 from pyevdtl.io.output import discard_unfinished
 
 _OPTION = re.compile(
-    r"(?<= )(size|order|time_unit|columns|stream|drop_outside)=(?:True)?(?![\w.]\w)"
+    r"(?<= )(size|order|time_unit|columns|stream|drop_outside|camera|model)=(?:True)?(?![\w.]\w)"
 )
 
 

@@ -13,7 +13,6 @@ from pyevdtl.cli.pictures import Representation, picture
 from pyevdtl.cli.terminal import duration_text, progress, rate_text, say, table
 from pyevdtl.events import Events, concatenate
 from pyevdtl.io.output import whole_file
-from pyevdtl.sim import MovingShapes, record
 
 _DURATION = 1_000_000
 _SHOWN = (500_000, 560_000)
@@ -63,10 +62,12 @@ def demo(
 
 
 def _simulate(seed: int) -> Events:
+    from pyevdtl.sim import MovingShapes, record
+
     camera = {"threshold": 0.15, "threshold_spread": 0.02, "noise_rate": 0.1, "seed": seed}
     pieces = []
     with progress("Simulating", "events") as advance:
-        for piece in record(MovingShapes(seed=seed), _DURATION, frame_period=4000, **camera):
+        for piece in record(MovingShapes(seed=seed), _DURATION, **camera):
             pieces.append(piece)
             advance(len(piece))
     return concatenate(pieces).replace(window=(0, _DURATION + 1))

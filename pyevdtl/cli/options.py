@@ -4,6 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ import typer
 
 from pyevdtl.cli.terminal import progress
 from pyevdtl.io import Recording, Summary
+from pyevdtl.io.clips import has_stored_surfaces
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
@@ -48,7 +50,7 @@ def _open(
 ) -> Recording:
     return Recording(
         file,
-        None if size is None else _size(size),
+        None if size is None else size_of(size),
         order=order,
         time_unit=time_unit,
         columns=None if columns is None else _columns(columns),
@@ -57,14 +59,22 @@ def _open(
     )
 
 
-def reads_recording(command: Callable[..., None]) -> Callable[..., None]:
+def reads_clip(command: Callable[..., None]) -> Callable[..., None]:
+    """Like `reads_recording`; but a clip of the tracker's authors, without events, is a path."""
+    return reads_recording(command, as_path=has_stored_surfaces)
+
+
+def reads_recording(
+    command: Callable[..., None], as_path: Callable[[Path], bool] = lambda _: False
+) -> Callable[..., None]:
     """Replace a command's first parameter, a `Recording`, by FILE and the reading options."""
     file, *reading = inspect.signature(_open).parameters.values()
     _, *own = inspect.signature(command).parameters.values()
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        with _open(**{p.name: values.pop(p.name) for p in (file, *reading)}) as recording:
+        given = {parameter.name: values.pop(parameter.name) for parameter in (file, *reading)}
+        with nullcontext(given["file"]) if as_path(given["file"]) else _open(**given) as recording:
             command(recording, **values)
 
     parameters = [file, *own, *reading]
@@ -80,7 +90,7 @@ def survey(recording: Recording) -> Summary:
     return summary
 
 
-def _size(text: str) -> tuple[int, int]:
+def size_of(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d+)\s*[x, ]\s*(\d+)", text.strip().lower())):
         raise ValueError(f"--size takes the height and width, such as 480x640; got {text!r}")
     return int(match[1]), int(match[2])

@@ -72,7 +72,7 @@ def picture(tensors: dict[Representation, Array]) -> Any:
     return _sheet(groups[0] if len(groups) == 1 else [group[len(group) // 2] for group in groups])
 
 
-def _colour(panel: Panel) -> Array:
+def colour(panel: Panel) -> Array:
     values = panel.values
     if values.ndim == 2:
         values = np.maximum(np.stack([-values, values]), 0)
@@ -90,7 +90,7 @@ def _sheet(tiles: Sequence[Panel]) -> Any:
     zoom = math.ceil(_SMALLEST_WIDTH / min(across, 2) / max(height, width))
     height, width = height * zoom, width * zoom
     images = (
-        pillow.fromarray(_colour(tile)).resize((width, height), pillow.Resampling.NEAREST)
+        pillow.fromarray(colour(tile)).resize((width, height), pillow.Resampling.NEAREST)
         for tile in tiles
     )
     if len(tiles) == 1:

@@ -1,11 +1,13 @@
-"""Writing a file whole or not at all."""
+"""Writing a file or a folder whole or not at all."""
 
 from __future__ import annotations
 
 import errno
+import filecmp
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,32 +17,69 @@ _unfinished: set[Path] = set()
 def discard_unfinished() -> None:
     """Remove every temporary file, for a process that is about to end without unwinding."""
     for temporary in _unfinished:
-        temporary.unlink(missing_ok=True)
+        _remove(temporary)
+
+
+def seconds_text(microseconds: int) -> str:
+    """Exact, where a float would round a Unix time."""
+    whole, part = divmod(abs(int(microseconds)), 10**6)
+    return f"{'-' * int(microseconds < 0)}{whole}.{part:06d}"
 
 
 @contextmanager
-def whole_file(path: Path, *, protect: Path | None = None) -> Iterator[Path]:
+def whole_file(path: Path, *, protect: Path | Iterable[Path] | None = None) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` on success and is removed otherwise.
 
-    `protect` is the input, which `path` may not be under any name.
+    `protect` holds the inputs, which `path` may not be under any name.
     """
-    if protect is not None and path.exists() and path.samefile(protect):
+    inputs = [protect] if isinstance(protect, Path) else protect or ()
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise ValueError(f"{path}: the output would overwrite the input")
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
     if path.exists() and not path.is_file():
         raise ValueError(f"{path}: the output is not a regular file")
-    target = path.resolve()
+    with _temporary(path, Path.touch) as temporary:
+        yield temporary
+        temporary.replace(path.resolve())
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder that becomes `path` on success.
+
+    A folder that has files is never replaced, since they may be the user's. It is accepted if it
+    already holds everything that was written.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _temporary(path, Path.mkdir) as temporary:
+        yield temporary
+        if not (path.exists() and any(path.iterdir())):
+            temporary.replace(path.resolve())
+            return
+        for new in filter(Path.is_file, temporary.rglob("*")):
+            old = path / new.relative_to(temporary)
+            if not (old.is_file() and filecmp.cmp(new, old, shallow=False)):
+                raise ValueError(f"{path} exists with other content; remove it or choose another")
+
+
+@contextmanager
+def _temporary(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
     # Encoders go by the extension. tempfile would make the result private to its owner.
-    temporary = target.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
+    temporary = path.resolve().with_name(f".{secrets.token_hex(8)}.partial{path.suffix}")
     try:
-        temporary.touch(exist_ok=False)
+        create(temporary)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     _unfinished.add(temporary)
     try:
         yield temporary
-        temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        _remove(temporary)
         _unfinished.discard(temporary)
+
+
+def _remove(temporary: Path) -> None:
+    if temporary.is_dir():
+        shutil.rmtree(temporary)
+    temporary.unlink(missing_ok=True)

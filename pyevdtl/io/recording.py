@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +18,7 @@ from pyevdtl.io.formats import open_source
 from pyevdtl.io.sensors import Frames
 from pyevdtl.io.source import Array, Block, Options, Size
 from pyevdtl.io.summary import Summary, extent
+from pyevdtl.io.tables import naming
 from pyevdtl.io.timeline import Timeline
 from pyevdtl.io.validation import Validator
 
@@ -61,7 +61,7 @@ class Recording:
         self._index: Timeline | None = None
         self.progress: Callable[[int], object] | None = None
         """If set, is called with the number of events in each block of a pass over the file."""
-        with _naming(self._name):
+        with naming(self._name):
             self._source = source = open_source(self.path, options)
             self._size = size or (None if source.size is None else sensor_size(source.size))
         self.format = source.format
@@ -93,16 +93,16 @@ class Recording:
         """(height, width). Inferring it takes a pass over the events."""
         if self._size is None:
             smallest = self.summary().extent
-            with _naming(self._name):
+            with naming(self._name):
                 self._size = sensor_size(smallest)
         return self._size
 
     @cached_property
     def frames(self) -> Frames:
-        with _naming(self._name):
+        with naming(self._name):
             frames = self._source.frames()
         loaders = [partial(_load, self._name, load) for load in frames.loaders]
-        return Frames(frames.times, loaders, frames.exposures)
+        return Frames(frames.times, loaders, frames.exposures, frames.paths)
 
     @cached_property
     def imu(self) -> Array:
@@ -118,7 +118,7 @@ class Recording:
     def time_range(self) -> tuple[int, int] | None:
         """The half-open (earliest, latest + 1) that holds every event; None if there is none."""
         timeline = self._timeline()
-        with _naming(self._name):
+        with naming(self._name):
             found = timeline.time_range()
         return None if found is None else (found[0], found[1] + 1)
 
@@ -134,20 +134,20 @@ class Recording:
     def read(self) -> Events:
         """All the events."""
         whole = _join(self._blocks())
-        with _naming(self._name):
+        with naming(self._name):
             self._size = self._size or sensor_size(extent(whole))
         return self._events(whole)
 
     def chunks(self, count: int | None = None) -> Iterator[Events]:
         """Consecutive events, at most `count` at a time, or in blocks as the file gives them."""
-        blocks = self._blocks() if count is None else _regroup(self._blocks(), _positive(count))
+        blocks = self._blocks() if count is None else regroup(self._blocks(), _positive(count))
         return (self._events(_join([block])) for block in blocks if len(block.t))
 
     def window(self, start: int, end: int) -> Events:
         """The events with start <= t < end, wherever in the file they are stored."""
         start, end = single_window((start, end))
         timeline = self._timeline()
-        with _naming(self._name):
+        with naming(self._name):
             block = _join(timeline.between(start, end))
         return self._events(block, (start, end))
 
@@ -191,7 +191,7 @@ class Recording:
 
     def _blocks(self) -> Iterator[Block]:
         first = 0
-        with _naming(self._name):
+        with naming(self._name):
             for block in self._source.blocks():
                 yield self._validate(block, first)
                 first += len(block.t)
@@ -203,7 +203,7 @@ class Recording:
             # The pass that infers the size also bounds the blocks, unless it dropped events.
             summary = self.summary() if self._size is None else self._summary
             usable = summary is not None and not self._validate.drop_outside
-            with _naming(self._name):
+            with naming(self._name):
                 spans = summary.spans if summary and usable else self._source.spans()
                 self._index = Timeline(self._source, self._validate, spans)
         return self._index
@@ -212,17 +212,8 @@ class Recording:
         return Events(*block[:4], self.size, window=window, check=False)
 
 
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """Put the file's name in front of whatever is wrong with it."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
-
-
 def _load(name: str, load: Callable[[], Array]) -> Array:
-    with _naming(name):
+    with naming(name):
         return load()
 
 
@@ -239,7 +230,7 @@ def _join(blocks: Iterable[Block]) -> Block:
     return Block(*(np.concatenate(columns.pop(0)) for _ in "xytp"))
 
 
-def _regroup(blocks: Iterable[Block], count: int) -> Iterator[Block]:
+def regroup(blocks: Iterable[Block], count: int) -> Iterator[Block]:
     pending: list[Block] = []
     missing = count
     for x, y, t, p, _ in blocks:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -39,12 +40,15 @@ class Frames(Sequence[Frame]):
         times: ArrayLike = (),
         loaders: Sequence[Callable[[], NDArray[Any]]] = (),
         exposures: ArrayLike | None = None,
+        paths: Sequence[Path] = (),
     ) -> None:
         self.times = np.asarray(times, np.int64)
         if exposures is None:
             exposures = np.full(len(self.times), UNKNOWN_EXPOSURE)
         self.exposures = np.asarray(exposures, np.int64)
         self.loaders = loaders
+        self.paths = paths
+        """Each frame's file, where they are files of their own."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -55,7 +59,8 @@ class Frames(Sequence[Frame]):
     def __getitem__(self, index: slice) -> Frames: ...
     def __getitem__(self, index: int | slice) -> Frame | Frames:
         if isinstance(index, slice):
-            return Frames(self.times[index], self.loaders[index], self.exposures[index])
+            fields = self.times, self.loaders, self.exposures, self.paths
+            return Frames(*(field[index] for field in fields))  # type: ignore[arg-type]
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"there is no frame {index}: the recording has {len(self)}")
         exposure = int(self.exposures[index])

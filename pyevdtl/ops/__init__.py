@@ -4,6 +4,7 @@ from pyevdtl.ops.affinity import affinity_graph, affinity_loss
 from pyevdtl.ops.correlation import correlation_map, local_correlation
 from pyevdtl.ops.distillation import distillation_loss
 from pyevdtl.ops.patches import extract_patches
+from pyevdtl.ops.rectify import rectify
 from pyevdtl.ops.representations import (
     binned_time_surface,
     count_mean_std,
@@ -28,6 +29,7 @@ __all__ = [
     "frames_to_events",
     "histogram",
     "local_correlation",
+    "rectify",
     "scatter_events",
     "time_surface",
     "voxel_grid",

@@ -1,5 +1,21 @@
-"""Procedural scenes, and the events that a camera would see in them."""
+"""Procedural scenes with exact ground truth, and the events that a camera would see in them."""
 
-from pyevdtl.sim.shapes import MovingShapes, record
+from pyevdtl._optional import require_extras
 
-__all__ = ["MovingShapes", "record"]
+require_extras("cli")
+
+from pyevdtl.sim.camera import random_camera, record  # noqa: E402
+from pyevdtl.sim.layers import MovingTextures  # noqa: E402
+from pyevdtl.sim.room import Room  # noqa: E402
+from pyevdtl.sim.saving import exact_tracks, save  # noqa: E402
+from pyevdtl.sim.shapes import MovingShapes  # noqa: E402
+
+__all__ = [
+    "MovingShapes",
+    "MovingTextures",
+    "Room",
+    "exact_tracks",
+    "random_camera",
+    "record",
+    "save",
+]

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyevdtl.events import Events
-from pyevdtl.ops import frames_to_events
-
 _BACKGROUND = 0.3
-_FRAMES_PER_CALL = 16
 
 
 class MovingShapes:
@@ -49,18 +44,6 @@ class MovingShapes:
             image[box] += cover * (shade - image[box])
         return image
 
-
-def record(
-    scene: MovingShapes, duration: int, *, frame_period: int = 2000, **camera: Any
-) -> Iterator[Events]:
-    """Yield the events of the scene's first `duration` microseconds, in order, a piece at a time.
-
-    `camera` holds keyword arguments of `frames_to_events`.
-    """
-    times = np.append(np.arange(0, duration, frame_period), duration)
-    state = None
-    for first in range(0, len(times), _FRAMES_PER_CALL):
-        part = times[first : first + _FRAMES_PER_CALL]
-        frames = np.stack([scene.frame(t) for t in part])
-        events, state = frames_to_events(frames, part, state=state, **camera)
-        yield events
+    def sample_times(self, duration: int) -> Iterator[int]:
+        yield from range(0, duration, 4000)
+        yield duration

@@ -14,6 +14,7 @@ from pyevdtl._optional import require
 from pyevdtl.io import columns, delimited
 from pyevdtl.io.sensors import Frames, imu_samples
 from pyevdtl.io.source import Array, Block, FormatError, Options, Source, Span
+from pyevdtl.io.tables import naming, read_table
 
 _EVENT_SUFFIXES = {".txt", ".csv", ".tsv", ".npy", ".npz", ".bin"}
 _ONLY_EVENT_SUFFIXES = {".h5", ".hdf5", ".raw", ".dat", ".aedat", ".aedat4"}
@@ -29,16 +30,17 @@ _ROWS = [
 _LISTS = {"images.txt": "s", "images.csv": "s", "images_timestamps.txt": "us"}
 
 
-def _files(folder: Path) -> dict[str, Path]:
+def files_in(folder: Path) -> dict[str, Path]:
+    """What is not hidden, by its name in lower case."""
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     return {path.name.lower(): path for path in entries if not path.name.startswith(".")}
 
 
 def events_file(folder: Path) -> Path:
-    files = _files(folder)
+    files = files_in(folder)
     if "metadata.yaml" in files and any(name.endswith((".db3", ".mcap")) for name in files):
         raise FormatError("ROS bags are not supported; export the events first")
-    nested = [*_files(folder / "events").values(), *_files(folder / "events" / "left").values()]
+    nested = [*files_in(folder / "events").values(), *files_in(folder / "events" / "left").values()]
     found = [
         path
         for path in (*files.values(), *nested)
@@ -64,9 +66,7 @@ class Folder(Source):
         self.events, self.fractional = events, events.fractional
         self.format = f"folder with {events.path.name} ({events.format})"
         self.size, self.size_source = events.size, events.size_source
-        files = _files(path)
-        listed = next((files[name] for name in _LISTS if name in files), None)
-        self._frames = None if listed is None else _listed_frames(listed)
+        self._frames = frames_in(path)
         if self._frames and (self.size is None or self.size_source == "inferred"):
             height, width = self._frames[0].image.shape[:2]
             self.size, self.size_source = (height, width), "frames"
@@ -84,22 +84,21 @@ class Folder(Source):
         return self.events.triggers()
 
     def imu(self) -> Array:
-        path = _files(self.folder).get("imu.txt")
+        path = files_in(self.folder).get("imu.txt")
         if path is None:
             return self.events.imu()
-        with delimited.open_text(path) as file:
-            lines = delimited.expose_error_cells(file.read()).split("\n")
-        try:
-            if (start := delimited.find_table(lines, width=7)) is None:
-                raise FormatError("no line has 7 numbers")
-            lines = [line for line in lines[start.line :] if not delimited.is_blank(line)]
-            rows = np.loadtxt(lines, delimiter=start.separator, usecols=range(7), ndmin=2)
-        except ValueError as error:
-            raise FormatError(f"imu.txt needs rows of seconds ax ay az gx gy gz: {error}") from None
-        return imu_samples(columns.microseconds(rows[:, 0], "s"), rows[:, 1:4], rows[:, 4:])
+        with naming(path.name):
+            t, *axes = read_table(path, ("t", "ax", "ay", "az", "gx", "gy", "gz")).values()
+        linear, angular = np.stack(axes[:3], 1), np.stack(axes[3:], 1)
+        return imu_samples(columns.microseconds(t, "s"), linear, angular)
 
 
-def _listed_frames(path: Path) -> Frames:
+def frames_in(folder: Path) -> Frames | None:
+    """The frames that the folder lists, or None if it has no list."""
+    files = files_in(folder)
+    path = next((files[name] for name in _LISTS if name in files), None)
+    if path is None:
+        return _named_by_time(folder)
     with delimited.open_text(path) as file:
         text = file.read()
     try:
@@ -108,7 +107,20 @@ def _listed_frames(path: Path) -> Frames:
         images = images or _images_in_order(path.parent, len(times))
     except FormatError as error:
         raise FormatError(f"{path.name}: {error}") from error
-    return Frames(times, [partial(_load_image, image) for image in images])
+    return _frames(times, images)
+
+
+def _named_by_time(folder: Path) -> Frames | None:
+    """Multiflow's frames, whose names are microseconds."""
+    images = [path for path in files_in(folder / "images").values() if path.stem.isdecimal()]
+    if not (images and (folder / "flow").is_dir()):
+        return None
+    images.sort(key=lambda path: int(path.stem))
+    return _frames([int(path.stem) for path in images], images)
+
+
+def _frames(times: Any, images: list[Path]) -> Frames:
+    return Frames(times, [partial(_load_image, image) for image in images], paths=images)
 
 
 def _parse_list(text: str, unit: str) -> tuple[Array, list[str]]:
@@ -131,7 +143,7 @@ def _parse_list(text: str, unit: str) -> tuple[Array, list[str]]:
 
 
 def _images_in_order(folder: Path, count: int) -> list[Path]:
-    files = _files(folder / "images") or _files(folder / "images_corrected")
+    files = files_in(folder / "images") or files_in(folder / "images_corrected")
     names = [name for name in files if re.search(f"{_IMAGE}$", name)]
     if len(names) != count:
         raise FormatError(f"it lists {count} times, but the images folder has {len(names)} images")

@@ -1,0 +1,70 @@
+"""`pyevdtl tracker train` and `finetune`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pyevdtl._optional import require_extras
+from pyevdtl.cli import tracking_options as shared
+from pyevdtl.cli.options import Json
+from pyevdtl.cli.terminal import say, table
+
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as steps=500.")
+]
+Data = Annotated[Path | None, typer.Option(help="A folder of clips.")]
+Out = Annotated[Path | None, typer.Option("--out", "-o", help="The run; resumed if it exists.")]
+Config = Annotated[str | None, typer.Option(help="A preset's name, or a YAML file.")]
+
+_PRESETS = Path(__file__).parents[1] / "tracker" / "presets"
+
+
+def train(
+    overrides: Overrides = None,
+    data: Data = None,
+    out: Out = None,
+    config: Config = None,
+    weights: shared.WeightsFile = None,
+    as_json: Json = False,
+) -> None:
+    """Train on known tracks: simulated scenes, Multiflow or your own."""
+    require_extras("cli", "tracker", "train")
+    from pyevdtl.tracker.supervised import Supervised, SupervisedConfig
+    from pyevdtl.training.config import read_config
+
+    paths = {"data": data, "out": out, "weights": weights}
+    settings = read_config(SupervisedConfig, config, _PRESETS / "train", overrides or (), **paths)
+    _fit(Supervised(settings), as_json)
+
+
+def finetune(
+    overrides: Overrides = None,
+    data: Data = None,
+    out: Out = None,
+    config: Config = None,
+    weights: shared.WeightsFile = None,
+    as_json: Json = False,
+) -> None:
+    """Adapt a network to a camera, from recordings of static scenes with poses."""
+    require_extras("cli", "tracker", "train")
+    from pyevdtl.tracker.finetuning import FinetuneConfig, Finetuning
+    from pyevdtl.training.config import read_config
+
+    paths = {"data": data, "out": out, "weights": weights}
+    settings = read_config(FinetuneConfig, config, _PRESETS / "finetune", overrides or (), **paths)
+    _fit(Finetuning(settings), as_json)
+
+
+def _fit(task: Any, as_json: bool) -> None:
+    from pyevdtl.training.run import WEIGHTS, fit
+
+    if (figures := fit(task)) is None:
+        return
+    weights = Path(task.run_config.out) / WEIGHTS
+    if as_json:
+        print(json.dumps(figures | {"weights": str(weights)}, indent=2))
+        return
+    table((name, f"{value:g}") for name, value in figures.items())
+    say(f"Wrote {weights}")

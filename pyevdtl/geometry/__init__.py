@@ -1,0 +1,1 @@
+"""Cameras: their lenses, their poses, and the points that they see."""

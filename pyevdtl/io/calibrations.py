@@ -1,0 +1,160 @@
+"""Calibration files: the Event Camera Dataset's calib.txt, Kalibr, OpenCV, ROS and DSEC."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyevdtl._optional import require
+from pyevdtl.geometry.calibration import Calibration
+from pyevdtl.io.source import FormatError
+from pyevdtl.io.tables import naming, read_table, read_text
+
+Node = dict[str, Any]
+"""Part of a file, with its keys in lower case and without underscores."""
+
+_TEXT_COLUMNS = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3")
+_MATRIX_KEYS = ("intrinsics", "cameramatrix", "k", "mtx")
+_DISTORTION_KEYS = ("distortioncoeffs", "distortioncoefficients", "distcoeffs", "d", "dist")
+_MODELS = {
+    **dict.fromkeys(("radtan", "plumbbob", "rationalpolynomial", "none"), "radtan"),
+    **dict.fromkeys(("fisheye", "equidistant", "equi", "kannalabrandt"), "fisheye"),
+}
+_MOST_CHARACTERS = 1 << 24
+
+
+def read_calibration(
+    path: str | os.PathLike[str], camera: str | None = None, model: str | None = None
+) -> Calibration:
+    path = Path(path)
+    with naming(path):
+        if path.suffix.lower() in (".txt", ".csv", ".tsv"):
+            return _from_table(path, model)
+        return _calibration(_chosen(_cameras(path), camera), model)
+
+
+def read_pair(path: Path) -> tuple[Calibration, Calibration]:
+    """EDS's event and frame cameras, which share a view: the first's axes, the second's matrix."""
+    with naming(path):
+        cameras = _cameras(path)
+        frames, events = (_calibration(_chosen(cameras, name), None) for name in ("cam0", "cam1"))
+        rigid = _numbers(cameras["cam1"].get("tcncnm1", ()))
+        if len(rigid) != 16:
+            raise FormatError("cam1 has no 4x4 T_cn_cnm1")
+    return replace(events, view=frames.matrix), replace(
+        frames, rotation=rigid.reshape(4, 4)[:3, :3]
+    )
+
+
+def write_calibration(path: Path, matrix: Any) -> None:
+    """A calib.txt for a camera without distortion."""
+    values = [*matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist(), *[0.0] * 5]
+    path.write_text(" ".join(map(str, values)) + "\n")
+
+
+def _from_table(path: Path, model: str | None) -> Calibration:
+    table = read_table(path, _TEXT_COLUMNS, _TEXT_COLUMNS[:8], _TEXT_COLUMNS[:4])
+    if len(table["fx"]) > 1:
+        raise FormatError(f"there are {len(table['fx'])} rows; expected one camera's")
+    values = [column[0] for column in table.values()]
+    return Calibration(values[:4], values[4:], model or "radtan")
+
+
+def _cameras(path: Path) -> dict[str, Node]:
+    text = read_text(path).lstrip()
+    if len(text) > _MOST_CHARACTERS:
+        raise FormatError("the file is too large for a calibration")
+    tree = _read_opencv(text) if text.startswith(("%YAML", "<")) else _read_yaml(text)
+    return dict(_find_cameras("", tree, depth=3))
+
+
+def _read_yaml(text: str) -> Any:
+    yaml = require("yaml", extra="io")
+    try:
+        return yaml.safe_load(text.replace("!!opencv-matrix", ""))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise FormatError(f"this is not valid YAML or JSON: {error}") from None
+
+
+def _read_opencv(text: str) -> Any:
+    cv2 = require("cv2", extra="tracker")
+
+    def plain(node: Any) -> Any:
+        if node.isMap():
+            return {key: plain(node.getNode(key)) for key in node.keys()}  # noqa: SIM118
+        if node.isSeq():
+            return [plain(node.at(index)) for index in range(node.size())]
+        return node.string() if node.isString() else node.real()
+
+    try:
+        storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        return plain(storage.root())
+    except (cv2.error, SystemError):
+        raise FormatError("OpenCV cannot parse the file") from None
+
+
+def _find_cameras(name: str, tree: Any, depth: int) -> Iterator[tuple[str, Node]]:
+    if not isinstance(tree, dict) or depth == 0:
+        return
+    node = {_plain(key): value for key, value in tree.items()}
+    if any(_holds_numbers(node.get(key)) for key in _MATRIX_KEYS):
+        yield name, node
+        return
+    for key, value in tree.items():
+        yield from _find_cameras(str(key), value, depth - 1)
+
+
+def _chosen(cameras: dict[str, Node], wanted: str | None) -> Node:
+    if not cameras:
+        raise FormatError("found no camera: no key such as intrinsics or camera_matrix")
+    names = [name for name in cameras if wanted is None or name.lower() == wanted.lower()]
+    if len(names) != 1:
+        raise FormatError(f"the cameras are {', '.join(map(repr, cameras))}; pick one with camera=")
+    return cameras[names[0]]
+
+
+def _calibration(node: Node, model: str | None) -> Calibration:
+    if _plain(node.get("cameramodel", "pinhole")) != "pinhole":
+        raise FormatError(f"the {node['cameramodel']} camera model is not supported, only pinhole")
+    matrix, distortion = (
+        _numbers(next((node[key] for key in keys if node.get(key) is not None), ()))
+        for keys in (_MATRIX_KEYS, _DISTORTION_KEYS)
+    )
+    sides = node.get("resolution") or [node.get("imagewidth"), node.get("imageheight")]
+    size = _numbers(sides)[::-1]
+    stated = (int(size[0]), int(size[1])) if len(size) == 2 and np.isfinite(size).all() else None
+    return Calibration(matrix, distortion, model or _model(node, len(distortion)), stated)
+
+
+def _model(node: Node, coefficients: int) -> str:
+    if stated := node.get("distortionmodel"):
+        if _plain(stated) not in _MODELS:
+            raise FormatError(f"the {stated} lens model is not supported, only radtan and fisheye")
+        return _MODELS[_plain(stated)]
+    flag = node.get("fisheyemodel", node.get("usefisheyemodel"))
+    if flag is None and coefficients == 4:
+        raise FormatError("four distortion coefficients could be radtan or fisheye; give model=")
+    return "fisheye" if flag and _plain(flag) not in ("0", "false") else "radtan"
+
+
+def _plain(word: Any) -> str:
+    return str(word).lower().replace("_", "")
+
+
+def _holds_numbers(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and "data" in value)
+
+
+def _numbers(value: Any) -> Any:
+    value = value.get("data") if isinstance(value, dict) else value
+    items = value if isinstance(value, list | tuple) else [value]
+    rows = [item if isinstance(item, list) else [item] for item in items]
+    try:
+        return np.array([np.nan if cell is None else float(cell) for row in rows for cell in row])
+    except (TypeError, ValueError):
+        raise FormatError("a matrix or a list of coefficients holds more than numbers") from None

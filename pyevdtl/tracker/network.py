@@ -1,0 +1,70 @@
+"""What the tracker and its training ask of a network."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pyevdtl.events import Events
+
+PATCH = 31
+
+State = TypeVar("State", bound=tuple[Tensor, ...])
+"""A named tuple of tensors with a row for each track, one of which is `confidence`."""
+
+
+class Encoder(Protocol):
+    """Turns a recording's consecutive windows into a network's (C, H, W) input."""
+
+    def __call__(self, events: Events) -> Tensor: ...
+
+    def plausible(self, channel: int, count: int, random: np.random.Generator) -> Any:
+        """Values that events could have left in a channel, for noise."""
+
+
+class Network(nn.Module):
+    name: ClassVar[str]
+    channels: ClassVar[int]
+    sampling: ClassVar[Literal["bilinear", "nearest", "tracker"]]
+    config: dict[str, Any]
+    """The constructor's arguments."""
+
+    def encoder(self) -> Encoder:
+        raise NotImplementedError
+
+    def start(self, grey_patches: Tensor) -> Any:
+        """The state of N new tracks, from (N, 1, 31, 31) patches of a frame, from 0 to 1."""
+        raise NotImplementedError
+
+    def step(
+        self, event_patches: Tensor, state: Any, scenes: Tensor | None = None
+    ) -> tuple[Tensor, Any]:
+        """Each track's (dx, dy) and its new state, from (N, channels, 31, 31) patches.
+
+        With `scenes`, an (N,) label, a track attends only to those of its own scene.
+        """
+        raise NotImplementedError
+
+    def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:
+        """A faster, frozen copy with the same results, apart from rounding."""
+        raise NotImplementedError
+
+
+def select(state: State, rows: Tensor) -> State:
+    return type(state)(*(tensor[rows] for tensor in state))
+
+
+def check_patches(patches: Tensor, channels: int, tracks: int | None = None) -> None:
+    if patches.shape[1:] != (channels, PATCH, PATCH) or tracks not in (None, len(patches)):
+        raise ValueError(
+            f"expected patches of shape ({'N' if tracks is None else tracks}, {channels}, {PATCH}, "
+            f"{PATCH}), got {tuple(patches.shape)}"
+        )
+
+
+def attend(attention: nn.MultiheadAttention, tokens: Tensor, scenes: Tensor | None) -> Tensor:
+    apart = None if scenes is None else scenes[:, None] != scenes
+    return attention(tokens, tokens, tokens, attn_mask=apart, need_weights=False)[0]

@@ -1,0 +1,2 @@
+steps: 100
+period: 5000

@@ -1,0 +1,63 @@
+"""From packets of any length to consecutive windows of one duration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pyevdtl.events import Events, concatenate
+
+MOST_STEPS = 1_000_000
+
+
+class Windows:
+    """A window is finished once an event, or `until`, reaches its end."""
+
+    def __init__(self, size: tuple[int, int], start: int, period: int) -> None:
+        self.size, self.start, self.period = size, start, period
+        self.time = start
+        """Where the unfinished window starts."""
+        self.late = 0
+        self._pending: list[Events] = []
+
+    def add(self, events: Events | None, until: int | None) -> Iterator[Events]:
+        reached = self.time if until is None else until
+        if events is not None and events.size != self.size:
+            raise ValueError(f"the events have size {events.size}, but the tracker {self.size}")
+        if events is not None and len(events):
+            events = events.numpy()
+            events = events.replace(t=events.t.astype(np.int64, copy=False), check=False)
+            reached = max(reached, int(events.t.max()))
+        steps = max(reached - self.time, 0) // self.period
+        if steps > MOST_STEPS:
+            raise ValueError(
+                f"{reached / 1e6:.6f} s is over {MOST_STEPS:,} steps after "
+                f"{self.time / 1e6:.6f} s; is the start on the events' clock, in microseconds?"
+            )
+        if events is not None and len(events):
+            if events.t.min() < self.time:
+                self.late += int(
+                    np.count_nonzero((events.t < self.time) & (events.t >= self.start))
+                )
+                events = events[events.t >= self.time]
+            # A camera's driver may reuse the packet's memory.
+            self._pending.append(events if steps else concatenate([events]))
+        return self._finish(steps) if steps else iter(())
+
+    def _finish(self, steps: int) -> Iterator[Events]:
+        nothing = np.zeros(0, np.int16)
+        empty = Events(nothing, nothing, nothing, nothing, self.size, check=False)
+        events = (
+            self._pending[0] if len(self._pending) == 1 else concatenate([empty, *self._pending])
+        )
+        if (events.t[1:] < events.t[:-1]).any():
+            events = events[np.argsort(events.t, kind="stable")]
+        edges = self.time + self.period * np.arange(steps + 1)
+        cuts = np.searchsorted(events.t, edges)
+        self._pending = [concatenate([events[cuts[-1] :]])] if cuts[-1] < len(events) else []
+        self.time = int(edges[-1])
+        return (
+            events[cuts[n] : cuts[n + 1]].replace(window=(int(edges[n]), int(edges[n + 1])))
+            for n in range(steps)
+        )
