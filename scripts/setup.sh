@@ -11,7 +11,8 @@ set_up() {
   if [ ! -e "$stamp" ] || [ -n "$(cd "$root" && find csrc cuda pyevdtl CMakeLists.txt pyproject.toml \
       -type f ! -name '*.pyc' -newer "$stamp" -print -quit)" ]; then
     echo "Building pyevdtl into $venv" >&2
-    pip install --quiet "$root[$extra]"
+    # The release that is tested. Any from 2.6 works with a plain pip install.
+    pip install --quiet "$root[$extra]" torch==2.13.0
     touch "$stamp"
   fi
 }

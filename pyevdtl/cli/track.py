@@ -31,8 +31,14 @@ def track(
     frame: Annotated[int | None, typer.Option(min=0, help="Start from this frame.")] = None,
     duration: Annotated[str | None, typer.Option(metavar="TIME", help="Stop after this.")] = None,
     period: shared.Period = None,
-    keep_outside: Annotated[
-        bool, typer.Option("--keep-outside", help="Go on with tracks that leave the image.")
+    keep_all: Annotated[
+        bool, typer.Option("--keep-all", help="End no track that is lost or leaves the image.")
+    ] = False,
+    redetect: Annotated[
+        bool, typer.Option("--redetect", help="Replace ended tracks with corners of later frames.")
+    ] = False,
+    events_only: Annotated[
+        bool, typer.Option("--events-only", help="Use no frame, as with a camera that has none.")
     ] = False,
     coordinates: Annotated[
         Literal["raw", "undistorted", "normalized"], typer.Option(help="Of the output.")
@@ -45,7 +51,7 @@ def track(
     dtype: shared.Precision = "float32",
     as_json: options.Json = False,
 ) -> None:
-    """Follow corners, or given points, from one frame through the events."""
+    """Follow corners, or given points, through a recording."""
     if video is not None and video.suffix.lower() not in VIDEO_CODECS:
         raise ValueError(f"{video}: a video must end in {', '.join(VIDEO_CODECS)}")
     if video is not None and video.resolve() == out.resolve():
@@ -57,18 +63,22 @@ def track(
 
     clip = Clip(recording, shared.calibration(calib, camera, model), None, mirror_frames)
     starts = None if points is None else read_points(points)
+    if frame is not None and events_only:
+        raise ValueError("give --frame or --events-only, not both")
     if frame is not None and starts is not None and starts.time is not None:
         raise ValueError("the points' time picks the frame; leave out --frame")
     run = Run(
         clip,
         starts,
-        frame or 0,
+        frame,
+        use_frames=not events_only,
+        redetect=redetect,
         duration=None if duration is None else options.duration("--duration", duration),
         undistort=calib is not None or coordinates != "raw" or clip.is_eds,
         network=weights,
         corners=corners,
         coordinates=coordinates,
-        keep_outside=keep_outside,
+        keep_all=keep_all,
         **settings,
     )
     inputs = [*clip.inputs, *filter(None, (points, calib, weights))]
@@ -84,6 +94,8 @@ def track(
             ids.update(step.ids.tolist())
             steps += 1
             advance(1)
+        if not ids:
+            raise ValueError(f"{clip.path}: the events show no corners; try a shorter --period")
     seconds, alive = time.perf_counter() - began, len(run.tracker.current.ids)
     if as_json:
         facts = {"tracks": len(ids), "alive": alive, "steps": steps, "start": run.start}

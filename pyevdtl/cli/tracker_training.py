@@ -9,7 +9,7 @@ import typer
 from pyevdtl._optional import require_extras
 from pyevdtl.cli import tracking_options as shared
 from pyevdtl.cli.options import Json
-from pyevdtl.cli.terminal import say, table
+from pyevdtl.cli.terminal import progress, say, table
 
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as steps=500.")
@@ -31,11 +31,15 @@ def train(
 ) -> None:
     """Train on known tracks: simulated scenes, Multiflow or your own."""
     require_extras("cli", "tracker", "train")
+    from pyevdtl.tracker.simulated import simulate_missing
     from pyevdtl.tracker.supervised import Supervised, SupervisedConfig
     from pyevdtl.training.config import read_config
 
     paths = {"data": data, "out": out, "weights": weights}
     settings = read_config(SupervisedConfig, config, _PRESETS / "train", overrides or (), **paths)
+    if settings.data is None:
+        with progress("Simulating", "scenes", settings.simulate) as advance:
+            simulate_missing(settings.clips, settings.simulate, advance)
     _fit(Supervised(settings), as_json)
 
 

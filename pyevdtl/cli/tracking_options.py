@@ -30,7 +30,8 @@ FrameRange = Annotated[
     str | None, typer.Option("--frames", metavar="FIRST:LAST", help="Indices, both included.")
 ]
 WeightsFile = Annotated[
-    Path | None, typer.Option("--weights", metavar="FILE", help="Ours, or the authors' checkpoint.")
+    Path | None,
+    typer.Option("--weights", metavar="FILE", help="Ours or the authors'; else the shipped model."),
 ]
 Period = Annotated[
     str | None, typer.Option("--period", metavar="TIME", help="Of a step: 10ms, or 5ms on EDS.")

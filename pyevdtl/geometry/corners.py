@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+SPACING = 15
+
 
 def grey(image: Any) -> NDArray[np.float32]:
     """(H, W) from 0 to 1, of a grey, RGB or RGBA image: uint8, uint16, or floats from 0 to 1."""
@@ -34,7 +36,11 @@ def as_bytes(frame: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def find_corners(
-    frame: NDArray[Any], count: int = 30, quality: float = 0.3, spacing: int = 15, block: int = 11
+    frame: NDArray[Any],
+    count: int = 30,
+    quality: float = 0.3,
+    spacing: int = SPACING,
+    block: int = 11,
 ) -> NDArray[np.float64]:
     """At most `count` Shi-Tomasi corners of a grey frame as (x, y), the strongest first.
 

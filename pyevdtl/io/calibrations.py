@@ -78,7 +78,9 @@ def _read_yaml(text: str) -> Any:
     try:
         return yaml.safe_load(text.replace("!!opencv-matrix", ""))
     except (yaml.YAMLError, RecursionError) as error:
-        raise FormatError(f"this is not valid YAML or JSON: {error}") from None
+        raise FormatError(
+            f"this is not valid YAML or JSON: {' '.join(str(error).split())}"
+        ) from None
 
 
 def _read_opencv(text: str) -> Any:

@@ -8,10 +8,8 @@ from pyevdtl.sim.camera import random_camera, record  # noqa: E402
 from pyevdtl.sim.layers import MovingTextures  # noqa: E402
 from pyevdtl.sim.room import Room  # noqa: E402
 from pyevdtl.sim.saving import exact_tracks, save  # noqa: E402
-from pyevdtl.sim.shapes import MovingShapes  # noqa: E402
 
 __all__ = [
-    "MovingShapes",
     "MovingTextures",
     "Room",
     "exact_tracks",

@@ -9,13 +9,15 @@ from pyevdtl.tracker.scoring import Score, score
 if TYPE_CHECKING:
     from pyevdtl.tracker.live import Step, Tracker
     from pyevdtl.tracker.published import Published
+    from pyevdtl.tracker.small import Small
     from pyevdtl.tracker.storage import load, save
 
-__all__ = ["Published", "Score", "Step", "Tracker", "load", "save", "score"]
+__all__ = ["Published", "Score", "Small", "Step", "Tracker", "load", "save", "score"]
 
 # Imported on first use, so that scoring and preparing data need no torch.
 _MODULES = {
     "Published": "published",
+    "Small": "small",
     "Step": "live",
     "Tracker": "live",
     "load": "storage",

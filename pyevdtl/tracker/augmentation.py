@@ -1,10 +1,50 @@
-"""Scaling and turning event patches about their centres, with their displacements."""
+"""Random changes to a training batch's event patches and positions."""
 
 from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from pyevdtl.tracker.degradation import degrade_patches
+
+if TYPE_CHECKING:
+    from pyevdtl.tracker.supervised import SupervisedConfig
+
+
+class Augmentation:
+    """For the tracks of these scenes. Unless `active`, it changes nothing."""
+
+    def __init__(self, config: SupervisedConfig, scenes: Tensor, seed: int, active: bool) -> None:
+        self.config, self.device, self.count = config, scenes.device, len(scenes)
+        self.active, self.generator = active, torch.Generator().manual_seed(seed)
+        pushed, flipped = self._uniform(2, int(scenes.max()) + 1)[:, scenes]
+        self.noise = active * config.position_noise * (pushed < config.noisy_scenes)[:, None]
+        # One scene in eight has up to 12% of its cells flipped.
+        self.flipped = (0.12 - flipped).relu().cpu() * (active and config.degrade)
+
+    def first_positions(self, positions: Tensor) -> Tensor:
+        """A track that joins after its frame has drifted: most a little, a few far."""
+        if not (self.active and self.config.delay):
+            return positions
+        reach = 10 * self._uniform(self.count, 1) ** 4
+        return positions + reach * (2 * self._uniform(self.count, 2) - 1)
+
+    def positions(self, positions: Tensor) -> Tensor:
+        return positions + self.noise * (2 * self._uniform(self.count, 2) - 1)
+
+    def patches(self, patches: Tensor) -> tuple[Tensor, Tensor]:
+        """With the (N, 2, 2) matrices by which they were warped."""
+        scale, degrees = (self.active * most for most in (self.config.scale, self.config.rotation))
+        matrices = random_similarities(self.count, scale, degrees, self.generator).to(self.device)
+        if self.flipped.any():
+            patches = degrade_patches(patches, self.flipped, self.generator)
+        return warp(patches, matrices) if scale or degrees else patches, matrices
+
+    def _uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, generator=self.generator).to(self.device)
 
 
 def random_similarities(

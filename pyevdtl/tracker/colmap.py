@@ -20,10 +20,10 @@ from pyevdtl.tracker.clip import Clip
 _LEAST_POINTS = 20
 
 
-def export_model(clip: Clip, out: Path) -> int:
+def export_model(clip: Clip, out: Path, renumber: bool = False) -> int:
     """Write a model of the frames that have poses, with those frames undistorted in `images/`.
 
-    An image's id is its frame's index plus 1. Returns how many there are.
+    An image's id is its frame's index plus 1, unless they are renumbered. Returns their count.
     """
     pillow = require("PIL.Image", extra="io")
     places, (height, width) = clip.posed_frames, clip.size
@@ -33,11 +33,12 @@ def export_model(clip: Clip, out: Path) -> int:
         (folder / "cameras.txt").write_text(f"1 PINHOLE {width} {height} {camera}\n")
         (folder / "points3D.txt").touch()
         (folder / "images").mkdir()
-        for place, matrix in zip(places, to_camera, strict=True):
+        for order, (place, matrix) in enumerate(zip(places, to_camera, strict=True)):
             index = clip.frame_indices[place]
             x, y, z, w = Rotation.from_matrix(matrix[:3, :3]).as_quat()
             name = clips.frame_name(index)
-            print(index + 1, w, x, y, z, *matrix[:3, 3], 1, name, end="\n\n", file=listing)
+            number = 1 + (order if renumber else index)
+            print(number, w, x, y, z, *matrix[:3, 3], 1, name, end="\n\n", file=listing)
             pillow.fromarray(as_bytes(clip.frame(place))).save(folder / "images" / name)
     return len(places)
 
@@ -78,11 +79,12 @@ def refine_poses(clip: Clip) -> Poses:
     colmap.set_random_seed(0)
     with tempfile.TemporaryDirectory() as name:
         known, database, result = (Path(name) / part for part in ("known", "matches.db", "result"))
-        export_model(clip, known)
+        # The database numbers the images from 1 in order, and the model must agree with it.
+        export_model(clip, known, renumber=True)
         camera = {"camera_model": "PINHOLE", "camera_params": ",".join(map(str, _parameters(clip)))}
-        colmap.extract_features(
-            database, known / "images", camera_mode=colmap.CameraMode.SINGLE, reader_options=camera
-        )
+        colmap.Database.open(database).close()
+        colmap.import_images(database, known / "images", colmap.CameraMode.SINGLE, options=camera)
+        colmap.extract_features(database, known / "images")
         # Exhaustive matching would take time in the square of the frames.
         colmap.match_sequential(database)
         result.mkdir()

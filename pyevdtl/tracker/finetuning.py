@@ -16,7 +16,14 @@ from pyevdtl.io.poses import write_poses
 from pyevdtl.io.source import Array
 from pyevdtl.tracker import colmap
 from pyevdtl.tracker.clip import find_clips
-from pyevdtl.tracker.segments import Segment, draw_several, open_clip, pose_segment, pose_starts
+from pyevdtl.tracker.segments import (
+    Plan,
+    Segment,
+    draw_several,
+    open_clip,
+    pose_segment,
+    pose_starts,
+)
 from pyevdtl.tracker.storage import load
 from pyevdtl.tracker.unrolling import REACH, TrackerTask, Unroll, masked_mean
 from pyevdtl.training.config import REQUIRED, RunConfig
@@ -57,8 +64,10 @@ class Finetuning(TrackerTask):
     def __init__(self, config: FinetuneConfig) -> None:
         network = load(config.weights)
         training, validation = _split(config)
-        held_out = partial(_draw, config, validation) if validation else None
-        super().__init__(network, config, partial(_draw, config, training), held_out)
+        plan = Plan(config.tracks, config.unroll, config.period, network.history)
+        draw = partial(_draw, config.scenes, plan)
+        held_out = partial(draw, validation) if validation else None
+        super().__init__(network, config, partial(draw, training), held_out)
         self.config = config
         self.train()
 
@@ -147,12 +156,11 @@ def _starts(config: FinetuneConfig, root: str) -> Starts:
     return found
 
 
-def _draw(config: FinetuneConfig, clips: Starts, _: int, random: np.random.Generator) -> Any:
+def _draw(scenes: int, plan: Plan, clips: Starts, _: int, random: np.random.Generator) -> Any:
     lengths = np.array([len(places) for _, _, places in clips])
 
     def attempt() -> Segment | None:
         path, poses, places = clips[random.choice(len(clips), p=lengths / lengths.sum())]
-        settings = config.tracks, config.unroll, config.period
-        return pose_segment(open_clip(path, poses), places, random, *settings)
+        return pose_segment(open_clip(path, poses), places, random, plan)
 
-    return draw_several(config.scenes, attempt, "the frames have no corners")
+    return draw_several(scenes, attempt, "the frames have no corners")

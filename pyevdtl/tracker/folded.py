@@ -9,9 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils import fuse_conv_bn_eval
 
-from pyevdtl.tracker.network import PATCH, Network, check_patches
+from pyevdtl.tracker.network import PATCH, Network, check_patches, fold_batch_norms
 from pyevdtl.tracker.published import (
     BinnedSurface,
     Block,
@@ -120,7 +119,7 @@ class Folded(Network):
         super().__init__()
         plain: Any = deepcopy(network).float().eval().requires_grad_(False)
         for block in [module for module in plain.modules() if isinstance(module, Block)]:
-            _fold_batch_norms(block.model)
+            fold_batch_norms(block.model)
         self.config, self.dtype = network.config, dtype
         self.reference = FoldedEncoder(plain.reference_encoder, plain.reference_redir)
         self.target = FoldedEncoder(plain.target_encoder, plain.target_redir)
@@ -186,13 +185,6 @@ class Folded(Network):
         joined = [match.view(-1, 1, PATCH, PATCH).to(self.dtype), self.target.redirect(maps)]
         first = F.conv2d(_channels_last(torch.cat(joined, 1)), self.per_step_kernel, padding=1)
         return self.after_first(first.add_(share)), match.amax(1)
-
-
-def _fold_batch_norms(layers: Any) -> None:
-    for index in reversed(range(len(layers))):
-        if isinstance(layers[index], nn.BatchNorm2d):
-            layers[index - 1] = fuse_conv_bn_eval(layers[index - 1], layers[index])
-            del layers[index]
 
 
 def _compose(second: Tensor, first: Tensor) -> Tensor:

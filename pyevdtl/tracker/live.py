@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,18 +13,21 @@ from torch import Tensor
 from pyevdtl.events import Events
 from pyevdtl.events.checks import sensor_size
 from pyevdtl.events.times import whole_time
-from pyevdtl.geometry.calibration import Calibration, transform
-from pyevdtl.geometry.corners import find_corners, grey
+from pyevdtl.geometry.calibration import Calibration
+from pyevdtl.geometry.corners import SPACING, find_corners
 from pyevdtl.io.source import Array
-from pyevdtl.ops import extract_patches, rectify
+from pyevdtl.ops import extract_patches
 from pyevdtl.ops.arguments import whole_number
-from pyevdtl.tracker.network import PATCH, Network, select
+from pyevdtl.tracker.network import PATCH, Network, join, select
 from pyevdtl.tracker.storage import load
+from pyevdtl.tracker.traces import Traces
+from pyevdtl.tracker.view import Coordinates, View
 from pyevdtl.tracker.windows import Windows
 
-Coordinates = Literal["raw", "undistorted", "normalized"]
-
 MOST_TRACKS = 10_000
+
+_LOST_BELOW, _LOST_FOR = 0.2, 200_000  # a confidence, and microseconds
+_LOOK_EVERY = 50_000  # microseconds between searches for corners in the events
 
 
 class Step(NamedTuple):
@@ -42,22 +45,24 @@ class Tracker:
 
     Args:
         size: the sensor's (height, width).
-        frame: a grey or RGB image, taken at `start` microseconds on the events' clock.
+        frame: a grey or RGB image, taken at `start` microseconds on the events' clock. Without
+            one, the small network draws its own from the events. Given points then need events
+            from before the start; detected corners join as they show up.
         points: (N, 2) raw (x, y), with these `ids`. By default, up to `corners` are detected.
-        network: a network or its file.
+        network: a network or its file; by default the shipped small one.
         period: microseconds per step.
         calibration: undistorts the events and the frame, which has its own if another camera
             took it.
         coordinates: those of the results. All but "raw" need a calibration.
-        keep_outside: go on with tracks that leave the image, as the paper's benchmark does.
+        keep_all: end no track that is lost or leaves the image, as in the paper's benchmark.
         dtype: of the network's convolutions.
     """
 
     def __init__(
         self,
         size: tuple[int, int],
-        frame: Any,
-        start: int,
+        frame: Any = None,
+        start: int = 0,
         points: Any = None,
         *,
         ids: Any = None,
@@ -67,121 +72,145 @@ class Tracker:
         calibration: Calibration | None = None,
         frame_calibration: Calibration | None = None,
         coordinates: Coordinates = "raw",
-        keep_outside: bool = False,
+        keep_all: bool = False,
         device: Any = "cpu",
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self.size, self.device = sensor_size(size), usable_device(device)
-        period = whole_number("period", period, 1, 2**40)
-        self._windows = Windows(self.size, whole_time(start), period)
-        if coordinates not in ("raw", "undistorted", "normalized"):
-            raise ValueError(f"coordinates are raw, undistorted or normalized, not {coordinates!r}")
-        if coordinates != "raw" and calibration is None:
-            raise ValueError(f"{coordinates} coordinates need a calibration")
-        self._calibration, self._coordinates = calibration, coordinates
-        self._lens = None if calibration is None or calibration.is_ideal else calibration
-        self._keep_outside = keep_outside
-        if self._lens is not None:
-            self._map = torch.from_numpy(self._lens.rectify_map(self.size)).to(self.device)
+        self.start, self.period = whole_time(start), whole_number("period", period, 1, 2**40)
+        self._corners, self._keep_all = whole_number("corners", corners, 1, MOST_TRACKS), keep_all
+        self._view = View(self.size, calibration, frame_calibration, coordinates, self.device)
+        image = None if frame is None else self._view.frame(frame)
+        given = None if points is None else self._checked(points, ids)
 
-        image = self._undistorted(frame, frame_calibration or self._lens)
-        self._positions = self._first_positions(image, points, corners)
-        self._ids = _checked_ids(ids, len(self._positions))
-        if not isinstance(network, Network):
-            network = load(network)
+        network = network if isinstance(network, Network) else load(network)
         self.network = network.for_inference(dtype).to(self.device)
         self.encoder = self.network.encoder()
         self.disturb: Callable[[Tensor], Tensor] | None = None
         """If set, changes each step's input, for experiments."""
-        with torch.inference_mode():
-            self._state = self.network.start(self._patches(torch.from_numpy(image)[None]))
-        self.current = self._report(self._windows.start)
+        if image is None and not isinstance(self.encoder, Traces):
+            raise ValueError(f"the {network.name} network needs a frame to start from")
+        self._windows = Windows(self.size, self.start, self.period, network.history)
+        self._time, self._next_id, self._events_seen = self.start, 0, 0
+        self._ids, self._doubted = np.zeros((2, 0), np.int64)
+        self._positions = np.zeros((0, 2), np.float32)
+        self._state: Any = None
+        self._waiting = given if image is None else None
+        self._looks_at_events = image is None and given is None
+        if image is not None and given is not None:
+            self._add(torch.from_numpy(image), *given)
+        elif image is not None and not len(self.detect(frame).ids):
+            raise ValueError("the frame has no corners; give points, or another frame")
+
+    @property
+    def current(self) -> Step:
         """The latest step; at first, the starting points."""
+        confidence = self._state.confidence.cpu().numpy() if len(self._ids) else np.zeros(0)
+        positions = self._view.reported(self._positions)
+        return Step(self._ids.copy(), self._time, positions, confidence.astype(float))
+
+    @property
+    def raw_positions(self) -> Array:
+        """Those of `current` in raw pixels, whichever coordinates were asked for."""
+        return self._view.raw(self._positions)
 
     @property
     def late_events(self) -> int:
         """How many came after their step was finished, and were left out."""
         return self._windows.late
 
-    @property
-    def raw_positions(self) -> Array:
-        """Those of `current` in raw pixels, whichever coordinates were asked for."""
-        return self._positions if self._lens is None else self._lens.distort_points(self._positions)
-
+    @torch.inference_mode()
     def feed(self, events: Events | None = None, until: int | None = None) -> list[Step]:
         """Take a packet of any length, and return the steps that it finishes.
 
         A step is finished by an event at or after its end. `until` says that no more events will
-        come before that time, so that steps finish in silence too. Events before the start are
-        ignored. Once every track has ended there are no more steps.
+        come before that time, so that steps finish in silence too. Events before the start give
+        no steps, but the small network sees the last second of them.
         """
         steps = []
-        for window in self._windows.add(events, None if until is None else whole_time(until)):
-            if not len(self._ids):
-                break
-            with torch.inference_mode():
-                window = window.to(self.device)
-                if self._lens is not None:
-                    window = rectify(window, self._map, rounded=True)
-                steps.append(self.advance(self.encoder(window)))
+        for window, end in self._windows.add(events, None if until is None else whole_time(until)):
+            self._events_seen += len(window)
+            if end > self.start:
+                steps.append(self.advance(self.encoder(self._view.events(window))))
+            elif self._events_seen:
+                self.encoder(self._view.events(window))
+            if end == self.start and self._waiting is not None:
+                if not self._events_seen:
+                    raise ValueError("without a frame, points need events from before their start")
+                self._add(self._traces().as_frame(), *self._waiting)
         return steps
 
     @torch.inference_mode()
     def advance(self, surface: Tensor) -> Step:
         """One step on the network's (C, H, W) input, for those who hold that and not the events."""
-        surface = surface if self.disturb is None else self.disturb(surface)
-        shift, self._state = self.network.step(self._patches(surface), self._state)
-        self._positions = self._positions + shift.cpu().numpy()
-        alive = np.isfinite(self._positions).all(1)
-        if not self._keep_outside:
-            alive &= self._inside(self._positions) & self._inside(self.raw_positions)
-        if not alive.all():
-            self._ids, self._positions = self._ids[alive], self._positions[alive]
-            self._state = select(self._state, torch.from_numpy(alive).to(self.device))
-        self.current = self._report(self.current.time + self._windows.period)
+        self._time += self.period
+        if len(self._ids):
+            surface = surface if self.disturb is None else self.disturb(surface)
+            patches = self._patches(surface, self._positions)
+            shift, self._state = self.network.step(patches, self._state)
+            self._positions = self._positions + shift.cpu().numpy()
+            self._end_tracks()
+        due = (self._time - self.start) % _LOOK_EVERY < self.period
+        return self.detect() if self._looks_at_events and due else self.current
+
+    @torch.inference_mode()
+    def detect(self, frame: Any = None) -> Step:
+        """Add corners away from the live tracks, until there are `corners`, and return `current`.
+
+        They come from a frame taken at about the latest step's time, or else from the events.
+        """
+        if (wanted := self._corners - len(self._ids)) > 0:
+            # Each live track can rule out a few.
+            count = self._corners + 3 * len(self._ids)
+            if frame is None:
+                image, found = self._traces().as_frame(), self._traces().find_corners(count)
+            else:
+                image = torch.from_numpy(self._view.frame(frame))
+                found = find_corners(image.numpy(), count, **self.network.corner_settings)
+            free = [(abs(self._positions - point).max(1) >= SPACING / 2).all() for point in found]
+            if len(found := found[np.array(free, bool)][:wanted]):
+                self._add(image, found, self._next_id + np.arange(len(found)))
         return self.current
 
-    def _undistorted(self, frame: Any, calibration: Calibration | None) -> Array:
-        if frame is None:
-            raise ValueError("the tracker needs a frame to start from")
-        image = grey(frame.cpu() if isinstance(frame, Tensor) else frame)
-        if image.shape != self.size:
-            raise ValueError(f"the frame has size {image.shape}, but the events {self.size}")
-        return image if calibration is None else calibration.undistort_image(image)
+    def _traces(self) -> Traces:
+        if not isinstance(self.encoder, Traces):
+            raise ValueError(f"the {self.network.name} network finds corners only in frames")
+        return self.encoder
 
-    def _first_positions(self, image: Array, points: Any, corners: int) -> Array:
-        if points is None:
-            points = find_corners(image, whole_number("corners", corners, 1, MOST_TRACKS))
-            if not len(points):
-                raise ValueError("the frame has no corners; give points, or another frame")
-            return points.astype(np.float32)
+    def _checked(self, points: Any, ids: Any) -> tuple[Array, Array]:
         points = np.array(points.cpu() if isinstance(points, Tensor) else points, float)
         if points.ndim != 2 or points.shape[1] != 2 or not 0 < len(points) <= MOST_TRACKS:
             raise ValueError(f"points are 1 to {MOST_TRACKS:,} rows of (x, y), got {points.shape}")
-        for x, y in points[~self._inside(points)][:1]:
-            raise ValueError(
-                f"the point ({x:g}, {y:g}) is outside the image, which is {self.size[1]} wide and "
-                f"{self.size[0]} high"
-            )
-        if self._lens is not None:
-            points = self._lens.undistort_points(points)
-            if not np.isfinite(points).all():
-                raise ValueError("a point lies where the calibration cannot be inverted")
-        return points.astype(np.float32)
+        ids = np.arange(len(points)) if ids is None else np.array(ids)
+        if ids.dtype.kind not in "iu" or ids.shape != (len(points),) or len(set(ids)) < len(ids):
+            raise ValueError(f"{len(points)} points need as many different whole numbers as ids")
+        return self._view.points(points), ids.astype(np.int64)
 
-    def _patches(self, image: Tensor) -> Tensor:
-        centres = torch.from_numpy(self._positions).to(self.device)
+    @torch.inference_mode()
+    def _add(self, image: Tensor, points: Array, ids: Array) -> None:
+        points = points.astype(np.float32)
+        state = self.network.start(self._patches(image[None], points))
+        self._state = join(self._state, state) if len(self._ids) else state
+        self._ids, self._doubted = np.r_[self._ids, ids], np.r_[self._doubted, 0 * ids]
+        self._positions = np.r_[self._positions, points]
+        self._next_id = max(self._next_id, int(ids.max()) + 1)
+
+    def _end_tracks(self) -> None:
+        alive = np.isfinite(self._positions).all(1)
+        if not self._keep_all:
+            alive &= self._view.sees(self._positions)
+        if not self._keep_all and self.network.knows_when_lost:
+            doubtful = self._state.confidence.cpu().numpy() < _LOST_BELOW
+            self._doubted = (self._doubted + self.period) * doubtful
+            alive &= self._doubted < _LOST_FOR
+        if not alive.all():
+            self._ids, self._doubted = self._ids[alive], self._doubted[alive]
+            self._positions = self._positions[alive]
+            self._state = select(self._state, torch.from_numpy(alive).to(self.device))
+
+    def _patches(self, image: Tensor, points: Array) -> Tensor:
+        centres = torch.from_numpy(points).to(self.device)
         return extract_patches(image.to(self.device), centres, PATCH, self.network.sampling)
-
-    def _inside(self, points: Array) -> Array:
-        return ((points >= -0.5) & (points <= np.array(self.size[::-1]) - 0.5)).all(1)
-
-    def _report(self, time: int) -> Step:
-        positions = self.raw_positions if self._coordinates == "raw" else self._positions
-        if self._coordinates == "normalized" and self._calibration is not None:
-            positions = transform(np.linalg.inv(self._calibration.view), positions)
-        confidence = self._state.confidence.cpu().numpy().copy()
-        return Step(self._ids.copy(), time, positions.astype(float), confidence)
 
 
 def usable_device(name: Any) -> torch.device:
@@ -189,10 +218,3 @@ def usable_device(name: Any) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
         raise ValueError(f"torch cannot use the device {name!r}: {error}") from None
-
-
-def _checked_ids(ids: Any, count: int) -> Array:
-    ids = np.arange(count) if ids is None else np.array(ids)
-    if ids.dtype.kind not in "iu" or ids.shape != (count,) or len(np.unique(ids)) != count:
-        raise ValueError(f"{count} points need as many different whole numbers as ids")
-    return ids.astype(np.int64)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from pyevdtl.events import Events
 
@@ -29,6 +30,12 @@ class Network(nn.Module):
     name: ClassVar[str]
     channels: ClassVar[int]
     sampling: ClassVar[Literal["bilinear", "nearest", "tracker"]]
+    history: ClassVar[int] = 0
+    """For how many microseconds before the start its encoder can use events."""
+    knows_when_lost: ClassVar[bool] = False
+    """Whether its confidence is a probability, low for a lost track."""
+    corner_settings: ClassVar[dict[str, Any]] = {}
+    """For `find_corners`, whose defaults are the paper's."""
     config: dict[str, Any]
     """The constructor's arguments."""
 
@@ -48,6 +55,10 @@ class Network(nn.Module):
         """
         raise NotImplementedError
 
+    def own_loss(self, state: Any, label: Tensor, error: Tensor) -> Tensor:
+        """What it adds to a step's loss, given the true shift and the error that is left."""
+        return label.new_zeros(())
+
     def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:
         """A faster, frozen copy with the same results, apart from rounding."""
         raise NotImplementedError
@@ -55,6 +66,18 @@ class Network(nn.Module):
 
 def select(state: State, rows: Tensor) -> State:
     return type(state)(*(tensor[rows] for tensor in state))
+
+
+def join(first: State, second: State) -> State:
+    return type(first)(*map(torch.cat, zip(first, second, strict=True)))
+
+
+def fold_batch_norms(layers: Any) -> None:
+    """Merge each into the convolution before it, in a Sequential."""
+    for index in reversed(range(len(layers))):
+        if isinstance(layers[index], nn.BatchNorm2d):
+            layers[index - 1] = fuse_conv_bn_eval(layers[index - 1], layers[index])
+            del layers[index]
 
 
 def check_patches(patches: Tensor, channels: int, tracks: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +15,13 @@ from pyevdtl.events import Events
 from pyevdtl.geometry.corners import find_corners
 from pyevdtl.io.source import Array
 from pyevdtl.tracker.clip import Clip
+from pyevdtl.tracker.degradation import degrade_events, degrade_frame
 from pyevdtl.tracker.preparing import test_clip_of
 
 Random = np.random.Generator
 
 _TRIES = 200
+_OLD_WINDOW = 50_000  # history is coarse, but for its last few steps
 
 
 class Segment(NamedTuple):
@@ -32,6 +34,25 @@ class Segment(NamedTuple):
     """(steps, N, 2) at the windows' ends; NaN where a track is not known."""
     geometry: tuple[Array, Array] | None = None
     """The camera's matrix, and (steps + 1, 3, 4) views from its pose at the frame."""
+    history: Sequence[Events] = ()
+    """The windows before the first, for the encoder alone."""
+    starts: Tensor | None = None
+    """(N, 2): where the points are when the first window begins, if that is after the frame."""
+    picture_after: int | None = None
+    """Take the frame from the encoder instead, after this many windows of history."""
+
+
+class Plan(NamedTuple):
+    """How to cut a segment. Times are microseconds."""
+
+    tracks: int
+    steps: int
+    period: int
+    history: int = 0
+    any_frame: bool = True
+    delay: int = 0
+    """The longest time from the frame to the first window."""
+    degrade: bool = False
 
 
 @lru_cache(4096)
@@ -47,26 +68,33 @@ def draw_several(count: int, attempt: Callable[[], Segment | None], lack: str) -
     return segments
 
 
-def supervised_segment(
-    clip: Clip, random: Random, tracks: int, steps: int, period: int, any_frame: bool
-) -> Segment | None:
+def supervised_segment(clip: Clip, random: Random, plan: Plan) -> Segment | None:
     clip.require_frames()
-    place = int(random.integers(len(clip.frames))) if any_frame else 0
-    edges = clip.frames.times[place] + period * np.arange(steps + 1)
-    seconds = edges / 1e6
-    needed = seconds[(steps + 1) // 2] - 1e-6
+    place = int(random.integers(len(clip.frames))) if plan.any_frame else 0
+    taken = int(clip.frames.times[place])
+    first = taken + int(plan.delay * max(random.uniform(-0.2, 1), 0) ** 2)
+    seconds = np.append(taken, first + plan.period * np.arange(plan.steps + 1)) / 1e6
+    needed = seconds[1 + (plan.steps + 1) // 2] - 1e-6
     usable = [
         track
         for track in clip.undistorted_truth.values()
         if track.seconds[0] <= seconds[0] + 1e-6 and track.seconds[-1] >= needed
     ]
-    if not usable:
+    if not usable or (plan.delay and seconds[-1] > clip.frames.times[-1] / 1e6 + 1e-6):
         return None
-    chosen = [usable[index] for index in random.permutation(len(usable))[:tracks]]
+    chosen = [usable[index] for index in random.permutation(len(usable))[: plan.tracks]]
     paths = np.stack([track.at(seconds) for track in chosen], 1)
     paths[seconds[:, None] > [track.seconds[-1] + 1e-6 for track in chosen]] = np.nan
-    truth = torch.from_numpy(paths).float()
-    return Segment(_tensor(clip.frame(place)), truth[0], _windows(clip, edges), truth[1:])
+    truth, frame = torch.from_numpy(paths).float(), clip.frame(place)
+    history, windows = _windows(clip, random, plan, taken, first)
+    picture_after = None
+    if plan.degrade:
+        frame, seen = degrade_frame(frame, random), [w for w in history if _end(w) <= taken]
+        if random.random() < 0.2 and sum(map(len, seen)) > frame.size:
+            picture_after = len(seen)
+    return Segment(
+        _tensor(frame), truth[0], windows, truth[2:], None, history, truth[1], picture_after
+    )
 
 
 def pose_starts(clip: Clip, duration: int) -> Array:
@@ -82,30 +110,48 @@ def pose_starts(clip: Clip, duration: int) -> Array:
     return places[usable]
 
 
-def pose_segment(
-    clip: Clip, places: Array, random: Random, tracks: int, steps: int, period: int
-) -> Segment | None:
+def pose_segment(clip: Clip, places: Array, random: Random, plan: Plan) -> Segment | None:
     place = places[random.integers(len(places))]
-    frame, edges = clip.frame(place), clip.frames.times[place] + period * np.arange(steps + 1)
-    corners = random.permutation(find_corners(frame, max(15, tracks)))[:tracks]
+    frame, taken = clip.frame(place), int(clip.frames.times[place])
+    corners = random.permutation(find_corners(frame, max(15, plan.tracks)))[: plan.tracks]
     if not len(corners):
         return None
-    points, geometry = torch.from_numpy(corners).float(), (clip.matrix, clip.poses.relative(edges))
-    return Segment(_tensor(frame), points, _windows(clip, edges), geometry=geometry)
+    views = clip.poses.relative(taken + plan.period * np.arange(plan.steps + 1))
+    history, windows = _windows(clip, random, plan, taken, taken)
+    points = torch.from_numpy(corners).float()
+    return Segment(_tensor(frame), points, windows, None, (clip.matrix, views), history)
 
 
 def _tensor(frame: Array) -> Tensor:
     return torch.from_numpy(frame)[None]
 
 
-def _windows(clip: Clip, edges: Array) -> list[Events]:
-    recording = clip.events()
+def _end(window: Events) -> int:
+    return window.window[1] if window.window else 0
+
+
+def _windows(
+    clip: Clip, random: Random, plan: Plan, taken: int, first: int
+) -> tuple[list[Events], list[Events]]:
+    """Those of the history, and those of the steps."""
+    recording, edges = clip.events(), first + plan.period * np.arange(plan.steps + 1)
+    if plan.history:
+        earliest = max(first - plan.history, (recording.time_range or (first,))[0])
+        if plan.degrade and random.random() < 0.2:  # as in a recording that begins at its frame
+            earliest = max(earliest, taken)
+        recent = first - plan.period * np.arange(1, 4)
+        older = np.r_[recent, np.arange(recent[-1], earliest, -_OLD_WINDOW), taken, earliest]
+        edges = np.union1d(older[(older >= earliest) & (older < first)], edges)
     events = clip.undistort(recording.window(edges[0], edges[-1]))
     recording.close()  # thousands of clips cannot all keep a cache
-    if (np.diff(events.t) < 0).any():
-        events = events[np.argsort(events.t, kind="stable")]
-    cuts, times = np.searchsorted(events.t, edges), edges.tolist()
-    return [
+    if plan.degrade:
+        events = degrade_events(events, random)
+    # Sorting by window alone takes a radix sort.
+    numbers = np.searchsorted(edges, events.t, "right").astype(np.uint16)
+    events = events[np.argsort(numbers, kind="stable")]
+    cuts, times = np.bincount(numbers, minlength=len(edges)).cumsum(), edges.tolist()
+    windows = [
         events[cuts[n] : cuts[n + 1]].replace(window=(times[n], times[n + 1]))
         for n in range(len(edges) - 1)
     ]
+    return windows[: -plan.steps], windows[-plan.steps :]

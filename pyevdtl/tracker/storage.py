@@ -11,20 +11,22 @@ import torch
 from pyevdtl.io.tables import naming
 from pyevdtl.tracker.network import Network
 from pyevdtl.tracker.published import Published
+from pyevdtl.tracker.small import Small
 from pyevdtl.weights import Weights, describe, load_into, read_weights, write_weights
 
-NETWORKS: dict[str, type[Network]] = {Published.name: Published}
+NETWORKS: dict[str, type[Network]] = {Published.name: Published, Small.name: Small}
 
+SHIPPED = Path(__file__).with_name("small.safetensors")
 _PREFIX = "tracker/"
 
 
 def load(path: str | os.PathLike[str] | None = None, **changes: Any) -> Network:
     """A network in evaluation mode, from our weights or checkpoints, or from the authors'.
 
-    No code from the file is run. `changes` override its configuration, as in `slope=0`.
+    Without a path it is the shipped small model. No code from the file is run. `changes` override
+    its configuration, as in `slope=0`.
     """
-    if path is None:
-        raise ValueError("give weights: the authors' checkpoint, or what `tracker train` wrote")
+    path = SHIPPED if path is None else path
     with naming(path):
         weights = read_weights(Path(path))
         name, config = _identify(weights)

@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pyevdtl.tracker import augmentation
+from pyevdtl.tracker.augmentation import Augmentation, apply
 from pyevdtl.tracker.clip import find_clips
-from pyevdtl.tracker.segments import Segment, draw_several, open_clip, supervised_segment
+from pyevdtl.tracker.segments import Plan, Segment, draw_several, open_clip, supervised_segment
 from pyevdtl.tracker.storage import build, load
 from pyevdtl.tracker.unrolling import REACH, TrackerTask, Unroll, masked_mean
-from pyevdtl.training.config import REQUIRED, RunConfig
+from pyevdtl.training.config import RunConfig
 
 _HELD_OUT = 10  # without a validation folder, one clip in this many
 
@@ -26,7 +26,8 @@ _HELD_OUT = 10  # without a validation folder, one clip in this many
 class SupervisedConfig(RunConfig):
     """The defaults are the paper's."""
 
-    data: str = REQUIRED
+    data: str | None = None
+    simulate: int = 0
     validation: str | None = None
     weights: str | None = None
     network: str = "published"
@@ -43,16 +44,25 @@ class SupervisedConfig(RunConfig):
     scale: float = 0.2
     rotation: float = 15.0
     position_noise: float = 3.0
+    noisy_scenes: float = 1.0
+    delay: int = 0
+    degrade: bool = False
 
     def check(self) -> None:
         super().check()
         self.at_least(1, "cycle", "unroll", "periods", "scenes", "tracks")
-        self.at_least(0, "warm_up", "scale", "rotation", "position_noise")
+        self.at_least(0, "warm_up", "scale", "rotation", "position_noise", "simulate", "delay")
+        if self.data is None and not self.simulate:
+            raise ValueError("give --data, or simulate=COUNT")
         changes = self.unroll_changes
         if len(changes) != len(self.unroll) - 1 or changes != sorted(changes):
             raise ValueError("unroll_changes must be rising steps, one fewer than unroll's lengths")
         if self.scale >= 1:
             raise ValueError(f"scale must be below 1, got {self.scale}")
+
+    @property
+    def clips(self) -> Path:
+        return Path(self.out) / "scenes" if self.data is None else Path(self.data)
 
     def unroll_at(self, step: int) -> int:
         return self.unroll[sum(step >= change for change in self.unroll_changes)]
@@ -75,8 +85,9 @@ class Supervised(TrackerTask):
             network = load(config.weights, **config.model)
         else:
             network = build(config.network, config.model)
-        held_out = partial(_draw, config, validation, True) if validation else None
-        super().__init__(network, config, partial(_draw, config, training, False), held_out)
+        draw = partial(_draw, config, network.history)
+        held_out = partial(draw, validation, True) if validation else None
+        super().__init__(network, config, partial(draw, training, False), held_out)
         self.config = config
 
     def configure_optimizers(self) -> Any:
@@ -88,27 +99,25 @@ class Supervised(TrackerTask):
         self.trainer.optimizers[0].param_groups[0].update(lr=rate, betas=(beta, 0.999))
 
     def loss(self, batch: tuple[list[Segment], int]) -> dict[str, Tensor]:
-        (segments, seed), config = batch, self.config
-        generator, strength = torch.Generator().manual_seed(seed), float(self.training)
-        unroll = Unroll(self.network, segments, "nearest")
+        segments, seed = batch
+        subpixel = self.network.sampling == "bilinear"
+        unroll = Unroll(self.network, segments, "bilinear" if subpixel else "nearest")
+        changes = Augmentation(self.config, unroll.scenes, seed, self.training)
         truth = torch.cat([s.truth for s in segments if s.truth is not None], 1).to(self.device)
-        positions, count = unroll.points, len(unroll.points)
-        labels, shifts, errors = [], [], []
+        starts = [s.points if s.starts is None else s.starts for s in segments]
+        positions = changes.first_positions(torch.cat(starts).to(self.device))
+        labels, shifts, errors, extra = [], [], [], []
         for step, target in enumerate(truth):
-            positions = positions.round()
-            matrices = augmentation.random_similarities(
-                count, strength * config.scale, strength * config.rotation, generator
-            ).to(self.device)
-            shifts.append(
-                unroll.shift(augmentation.warp(unroll.patches(step, positions), matrices))
-            )
-            labels.append(augmentation.apply(matrices, target - positions))
-            positions = positions + augmentation.apply(matrices.inverse(), shifts[-1].detach())
+            positions = positions if subpixel else positions.round()
+            patches, matrices = changes.patches(unroll.patches(step, positions))
+            shifts.append(unroll.shift(patches))
+            labels.append(apply(matrices, target - positions))
+            positions = positions + apply(matrices.inverse(), shifts[-1].detach())
             errors.append((positions - target).norm(dim=1))
-            noise = 2 * torch.rand(count, 2, generator=generator) - 1
-            positions = positions + strength * config.position_noise * noise.to(self.device)
+            extra.append(self.network.own_loss(unroll.state, labels[-1], errors[-1]))
+            positions = changes.positions(positions)
         distances = torch.stack(errors)
-        loss = truncated_l1(torch.stack(shifts), torch.stack(labels))
+        loss = truncated_l1(torch.stack(shifts), torch.stack(labels)) + torch.stack(extra).mean()
         return {"loss": loss, "error": masked_mean(distances, distances.isfinite())}
 
 
@@ -119,7 +128,7 @@ def truncated_l1(shifts: Tensor, labels: Tensor) -> Tensor:
 
 
 def _split(config: SupervisedConfig) -> tuple[list[Path], list[Path]]:
-    root = Path(config.data)
+    root = config.clips
     if (root / "train").is_dir() and (root / "test").is_dir():  # Multiflow's
         return find_clips(root / "train"), find_clips(config.validation or root / "test")
     paths = find_clips(root)
@@ -135,16 +144,18 @@ def _split(config: SupervisedConfig) -> tuple[list[Path], list[Path]]:
 
 def _draw(
     config: SupervisedConfig,
+    history: int,
     paths: list[Path],
     validating: bool,
     step: int,
     random: np.random.Generator,
 ) -> tuple[list[Segment], int]:
     steps = config.unroll[-1] if validating else config.unroll_at(step)
+    plan = Plan(config.tracks, steps, 0, history, config.any_frame, config.delay, config.degrade)
 
     def attempt() -> Segment | None:
         clip, period = open_clip(paths[random.integers(len(paths))]), random.choice(config.periods)
-        return supervised_segment(clip, random, config.tracks, steps, period, config.any_frame)
+        return supervised_segment(clip, random, plan._replace(period=int(period)))
 
     lack = f"no track covers a frame and half of the next {steps} steps"
     return draw_several(config.scenes, attempt, lack), int(random.integers(2**62))

@@ -48,8 +48,17 @@ class Unroll:
         self.scenes = torch.repeat_interleave(torch.tensor(self.counts)).to(self.device)
         self.points = torch.cat([segment.points for segment in segments]).to(self.device)
         self.encoders = [network.encoder() for _ in segments]
-        frames = [segment.frame.to(self.device) for segment in segments]
+        frames = list(map(self._warm_up, self.encoders, segments))
         self.state = network.start(self._cut(frames, self.points))
+
+    def _warm_up(self, encoder: Any, segment: Segment) -> Tensor:
+        """Returns the frame."""
+        frame = segment.frame.to(self.device)
+        for seen, window in enumerate(segment.history, 1):
+            encoder(window.to(self.device))
+            if seen == segment.picture_after:
+                frame = encoder.as_frame()[None]
+        return frame
 
     def patches(self, step: int, positions: Tensor) -> Tensor:
         pairs = zip(self.encoders, self.segments, strict=True)

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from pyevdtl.events import Events, concatenate
 
 MOST_STEPS = 1_000_000
+_MOST_HISTORY = 200
 
 
 class Windows:
-    """A window is finished once an event, or `until`, reaches its end."""
+    """A window is finished once an event, or `until`, reaches its end.
 
-    def __init__(self, size: tuple[int, int], start: int, period: int) -> None:
+    They begin `history` microseconds before `start`, rounded up to whole windows.
+    """
+
+    def __init__(self, size: tuple[int, int], start: int, period: int, history: int = 0) -> None:
         self.size, self.start, self.period = size, start, period
-        self.time = start
+        self.time = start - min(-(-history // period), _MOST_HISTORY) * period
         """Where the unfinished window starts."""
         self.late = 0
         self._pending: list[Events] = []
 
-    def add(self, events: Events | None, until: int | None) -> Iterator[Events]:
+    def add(self, events: Events | None, until: int | None) -> Iterator[tuple[Events, int]]:
+        """The windows that this finishes, each with its end."""
         reached = self.time if until is None else until
         if events is not None and events.size != self.size:
             raise ValueError(f"the events have size {events.size}, but the tracker {self.size}")
@@ -45,7 +51,7 @@ class Windows:
             self._pending.append(events if steps else concatenate([events]))
         return self._finish(steps) if steps else iter(())
 
-    def _finish(self, steps: int) -> Iterator[Events]:
+    def _finish(self, steps: int) -> Iterator[tuple[Events, int]]:
         nothing = np.zeros(0, np.int16)
         empty = Events(nothing, nothing, nothing, nothing, self.size, check=False)
         events = (
@@ -57,7 +63,5 @@ class Windows:
         cuts = np.searchsorted(events.t, edges)
         self._pending = [concatenate([events[cuts[-1] :]])] if cuts[-1] < len(events) else []
         self.time = int(edges[-1])
-        return (
-            events[cuts[n] : cuts[n + 1]].replace(window=(int(edges[n]), int(edges[n + 1])))
-            for n in range(steps)
-        )
+        spans = enumerate(pairwise(map(int, edges)))
+        return ((events[cuts[n] : cuts[n + 1]].replace(window=span), span[1]) for n, span in spans)

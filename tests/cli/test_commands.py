@@ -13,7 +13,6 @@ from PIL import Image
 
 from pyevdtl import io
 from pyevdtl.cli import main
-from pyevdtl.sim import MovingShapes, record
 
 START = 5_000_000
 SHAPES = {
@@ -137,16 +136,8 @@ def test_demo_needs_no_file(run):
     assert out.count("events/s") == 1 + len(SHAPES)
     for name in (*SHAPES, "all"):
         assert np.asarray(Image.open(f"pyevdtl-demo/{name}.png")).max() == 255
-
-
-def test_the_scene_is_seeded_and_its_events_follow_its_brightness():
-    scene = MovingShapes((40, 60), seed=3)
-    assert np.array_equal(scene.frame(700), MovingShapes((40, 60), seed=3).frame(700))
-    assert not np.array_equal(scene.frame(700), MovingShapes((40, 60), seed=4).frame(700))
-    change = np.log((scene.frame(99_000) + 0.001) / (scene.frame(0) + 0.001))
-    for events in record(scene, 99_000, threshold=0.1):
-        np.add.at(change, (events.y, events.x), np.where(events.p > 0, -0.1, 0.1))
-    assert abs(change).max() < 0.101
+    assert float(out.partition("Expected Feature Age of ")[2][:4]) > 0.8
+    assert Image.open("pyevdtl-demo/tracks.gif").n_frames == 50
 
 
 @pytest.mark.parametrize(

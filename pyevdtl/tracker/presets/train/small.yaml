@@ -1,0 +1,23 @@
+# The shipped model. It simulates its own scenes, into the output folder.
+network: small
+simulate: 900
+steps: 6000
+cycle: 6000
+warm_up: 100
+learning_rate: 3.0e-3
+gradient_clip: 2.0
+unroll: [3, 6, 12]
+unroll_changes: [2500, 5500]
+periods: [10000, 10000, 10000, 5000, 20000]
+scenes: 5
+tracks: 12
+any_frame: true
+scale: 0
+rotation: 0
+position_noise: 2.0
+noisy_scenes: 0.35
+delay: 1000000
+degrade: true
+validate_every: 500
+validation_batches: 12
+save_every: 100

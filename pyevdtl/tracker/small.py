@@ -1,0 +1,164 @@
+"""The small network: real time on a CPU."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pyevdtl.ops.arguments import number, whole_number
+from pyevdtl.tracker.network import Network, attend, check_patches, fold_batch_norms
+from pyevdtl.tracker.traces import CHANNELS, Traces
+
+_STRIDE = 2  # of the feature maps
+_SIDE, _MAP_SIDE = 9, 15  # of the template, and of the events' map
+_RADIUS = 4
+_OFFSETS = (2 * _RADIUS + 1) ** 2
+_RIGHT_WITHIN = 3.0  # pixels
+_STILL = 0.1  # a gate below this is shut, so that noise cannot add up to a drift
+
+
+class SmallState(NamedTuple):
+    template: Tensor
+    memory: Tensor
+    scores: Tensor
+    """Of each offset between the template and the events."""
+    logit: Tensor
+    confidence: Tensor
+    """The estimated probability that the track is within 3 pixels of its feature."""
+
+
+class Small(Network):
+    """Matches each step's traces with the first frame, so that error does not accumulate.
+
+    A recurrent state, shared between tracks by attention, weighs that match against the motion.
+
+    Args:
+        width: the feature maps' channels.
+        memory: the recurrent state's size, a multiple of 4.
+        slope: of the leaky ReLUs.
+    """
+
+    name = "small"
+    channels = CHANNELS
+    sampling = "bilinear"
+    history = 1_000_000
+    knows_when_lost = True
+    corner_settings: ClassVar[dict[str, Any]] = {"quality": 0.05, "block": 7}
+
+    offsets: Tensor
+    pairs: Tensor
+    on_the_map: Tensor
+
+    def __init__(self, width: int = 32, memory: int = 128, slope: float = 0.1) -> None:
+        super().__init__()
+        width, memory = (
+            whole_number("width", width, 1, 1024),
+            whole_number("memory", memory, 4, 4096),
+        )
+        if memory % 4:
+            raise ValueError(f"memory must be a multiple of 4, got {memory}")
+        slope = number("slope", slope, 0)
+        self.config = {"width": width, "memory": memory, "slope": slope}
+
+        def layer(before: int, kernel: int, stride: int, padding: int) -> list[nn.Module]:
+            convolution = nn.Conv2d(before, width, kernel, stride, padding, bias=False)
+            return [convolution, nn.BatchNorm2d(width), nn.LeakyReLU(slope, True)]
+
+        def encoder(channels: int, depth: int, padding: int) -> nn.Sequential:
+            deeper = [module for _ in range(depth) for module in layer(width, 3, 1, padding)]
+            return nn.Sequential(*layer(channels, 5, _STRIDE, 1), *deeper)
+
+        self.frame_encoder = encoder(2, 3, padding=0)[:-1]
+        self.event_encoder = encoder(CHANNELS, 2, padding=1)
+        self.keys = nn.Sequential(*layer(width, 1, 1, 0)[:-1])
+        self.motion = nn.Sequential(*layer(width, 3, 2, 0), *layer(width, 3, 2, 0))
+        places = torch.arange(_SIDE) - _SIDE // 2
+        self.window = nn.Parameter(torch.exp(-(places**2 + places[:, None] ** 2) / 32) / 100)
+        self.fuse = nn.Sequential(
+            nn.Linear(9 * width + 2 * _OFFSETS + 2, memory), nn.LeakyReLU(slope)
+        )
+        self.attention = nn.MultiheadAttention(memory, 4)
+        self.recur = nn.GRUCell(2 * memory, memory)
+        self.head = nn.Sequential(
+            nn.Linear(2 * memory, memory), nn.LeakyReLU(slope), nn.Linear(memory, 6)
+        )
+        # Constants, which are real even while the weights are still to be loaded.
+        with torch.device("cpu"):
+            shifts, cells = _square(_RADIUS), _square(_SIDE // 2)
+            met = cells[:, None] + shifts + _MAP_SIDE // 2
+            inside = met.clamp(0, _MAP_SIDE - 1)
+            rows = torch.arange(len(cells))[:, None] * _MAP_SIDE + inside[..., 1]
+        self.register_buffer("offsets", (_STRIDE * shifts).float(), persistent=False)
+        self.register_buffer("pairs", (rows * _MAP_SIDE + inside[..., 0]).flatten(), False)
+        self.register_buffer("on_the_map", (met == inside).all(2).float(), persistent=False)
+
+    def encoder(self) -> Traces:
+        return Traces()
+
+    def start(self, grey_patches: Tensor) -> SmallState:
+        check_patches(grey_patches, 1)
+        views = torch.cat([grey_patches, (grey_patches + 0.02).log()], 1)
+        centred = views - views.mean((2, 3), keepdim=True)
+        standard = centred * (centred.square().mean((2, 3), keepdim=True) + 1e-5).rsqrt()
+        template = self.frame_encoder(self._as_input(standard)).float() * self.window
+        count, like = len(template), self.window
+        memory, scores = (
+            like.new_zeros(count, self.config["memory"]),
+            like.new_zeros(count, _OFFSETS),
+        )
+        return SmallState(template, memory, scores, like.new_zeros(count), like.new_ones(count))
+
+    def step(
+        self, event_patches: Tensor, state: SmallState, scenes: Tensor | None = None
+    ) -> tuple[Tensor, SmallState]:
+        check_patches(event_patches, CHANNELS, len(state.template))
+        features = self.event_encoder(self._as_input(event_patches / (2 + event_patches.abs())))
+        scores = self._slide(state.template, self.keys(features).float())
+        match = scores.softmax(1)
+        found = (match[..., None] * self.offsets).sum(1)
+        seen = [self.motion(features).flatten(1).float(), scores / 8, 4 * match, found / 2]
+        fused = self.fuse(torch.cat(seen, 1))
+        others = attend(self.attention, fused + state.memory, scenes)
+        memory = self.recur(torch.cat([fused, others], 1).float(), state.memory).float()
+        output = self.head(torch.cat([memory, fused], 1)).float()
+        guess, trust, gate, logit = output[:, :2], output[:, 2:4], output[:, 4:5] + 2, output[:, 5]
+        gate = gate.sigmoid() if self.training else F.threshold(gate.sigmoid(), _STILL, 0)
+        shift = gate * torch.lerp(2 * guess, found, trust.sigmoid())
+        return shift, SmallState(state.template, memory, scores, logit, logit.detach().sigmoid())
+
+    def own_loss(self, state: SmallState, label: Tensor, error: Tensor) -> Tensor:
+        """Teaches the match where the feature is, and the confidence whether it was found."""
+        shares = (1 - (label.nan_to_num(99)[:, None] - self.offsets).abs() / _STRIDE).relu().prod(2)
+        matching = -(shares * state.scores.log_softmax(1)).sum(1).mean()
+        right = (error < _RIGHT_WITHIN).float()
+        return 0.5 * matching + 0.5 * F.binary_cross_entropy_with_logits(state.logit, right)
+
+    def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:
+        fast: Any = deepcopy(self).eval().requires_grad_(False)
+        for layers in (fast.frame_encoder, fast.event_encoder, fast.keys, fast.motion):
+            fold_batch_norms(layers)
+            layers.to(dtype, memory_format=torch.channels_last)
+        return fast
+
+    def _slide(self, templates: Tensor, maps: Tensor) -> Tensor:
+        """Each template's dot product with its map at each offset.
+
+        Multiplying all pairs of cells and picking the wanted ones beats a grouped convolution.
+        """
+        products = (templates.flatten(2).mT @ maps.flatten(2)).float().flatten(1)
+        picked = products.index_select(1, self.pairs).view(-1, _SIDE**2, _OFFSETS)
+        return (picked * self.on_the_map).sum(1)
+
+    def _as_input(self, maps: Tensor) -> Tensor:
+        dtype = next(self.event_encoder.parameters()).dtype
+        return maps.to(dtype, memory_format=torch.channels_last)
+
+
+def _square(radius: int) -> Tensor:
+    """Whole (x, y) within `radius` of 0, row by row."""
+    steps = torch.arange(-radius, radius + 1)
+    return torch.cartesian_prod(steps, steps).flip(1)
