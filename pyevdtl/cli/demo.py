@@ -77,8 +77,8 @@ def demo(
         say('To see the tracker too, run pip install ".[tracker]" in the pyevdtl checkout')
         return
     say(
-        f"Tracked {tracking['tracks']} corners at {tracking['times_real_time']:.1f}x real time, with "
-        f"an Expected Feature Age of {tracking['expected_feature_age']:.2f}: {tracking['animation']}"
+        "Tracked {tracks} corners at {times_real_time:.1f}x real time, with an Expected Feature "
+        "Age of {expected_feature_age:.2f}: {animation}".format(**tracking)
     )
 
 
@@ -113,7 +113,7 @@ def _track(scene: Any, events: Events, path: Path) -> dict[str, Any]:
             counts = histogram(events, window=(step.time - 20_000, step.time))[0]
             pictures.append(canvas.picture(dimmed(counts)).quantize(48))
     with whole_file(path) as temporary:
-        timing = {"duration": _PICTURE_PERIOD // 500, "loop": 0}  # half speed
+        timing: dict[str, Any] = {"duration": _PICTURE_PERIOD // 500, "loop": 0}  # half speed
         pictures[0].save(temporary, save_all=True, append_images=pictures[1:], **timing)
     return {
         "tracks": len(truth),

@@ -100,6 +100,7 @@ class MovingTextures(Layers):
     Args:
         speed: the typical speed in pixels per second; by default drawn from 20 to 400.
         objects: how many; by default drawn from 0 to 4.
+        still_camera: move only the objects.
     """
 
     def __init__(
@@ -108,16 +109,19 @@ class MovingTextures(Layers):
         seed: int = 0,
         speed: float | None = None,
         objects: int | None = None,
+        still_camera: bool = False,
     ) -> None:
         random = np.random.default_rng(seed)
         self._clock, self._random = Clock(random), random
-        self._speed = log_uniform(random, 20, 400) if speed is None else speed
+        speed = log_uniform(random, 20, 400) if speed is None else speed
+        self._speed = 0 if still_camera else speed
         extent, side = np.array(size[::-1]), 2 * max(size)
         camera, centred = (
             self._sway(np.zeros(2), extent / 2, max(size), 2 * extent),
             _shift([-side / 2] * 2),
         )
         layers = [Layer(texture(random, side), None, lambda t: camera(t) @ centred)]
+        self._speed = speed
         for _ in range(random.integers(5) if objects is None else objects):
             layers.append(self._object(camera, extent))
         super().__init__(size, layers)

@@ -26,10 +26,11 @@ class Augmentation:
         self.flipped = (0.12 - flipped).relu().cpu() * (active and config.degrade)
 
     def first_positions(self, positions: Tensor) -> Tensor:
-        """A track that joins after its frame has drifted: most a little, a few far."""
+        """A track that joins after its frame has drifted: most a little, some far, a few away."""
         if not (self.active and self.config.delay):
             return positions
-        reach = 10 * self._uniform(self.count, 1) ** 4
+        draws = self._uniform(self.count, 1)
+        reach = 10 * draws**4 + 40 * (draws > 0.92)
         return positions + reach * (2 * self._uniform(self.count, 2) - 1)
 
     def positions(self, positions: Tensor) -> Tensor:

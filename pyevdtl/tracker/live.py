@@ -45,9 +45,10 @@ class Tracker:
 
     Args:
         size: the sensor's (height, width).
-        frame: a grey or RGB image, taken at `start` microseconds on the events' clock. Without
-            one, the small network draws its own from the events. Given points then need events
-            from before the start; detected corners join as they show up.
+        frame: a grey or RGB image, taken at `start`. Without one, the small network draws its own
+            from the events: given points then need events from before the start, and detected
+            corners join as they show up.
+        start: microseconds on the events' clock; by default, the first event's time.
         points: (N, 2) raw (x, y), with these `ids`. By default, up to `corners` are detected.
         network: a network or its file; by default the shipped small one.
         period: microseconds per step.
@@ -62,7 +63,7 @@ class Tracker:
         self,
         size: tuple[int, int],
         frame: Any = None,
-        start: int = 0,
+        start: int | None = None,
         points: Any = None,
         *,
         ids: Any = None,
@@ -77,7 +78,7 @@ class Tracker:
         dtype: torch.dtype = torch.float32,
     ) -> None:
         self.size, self.device = sensor_size(size), usable_device(device)
-        self.start, self.period = whole_time(start), whole_number("period", period, 1, 2**40)
+        self.period = whole_number("period", period, 1, 2**40)
         self._corners, self._keep_all = whole_number("corners", corners, 1, MOST_TRACKS), keep_all
         self._view = View(self.size, calibration, frame_calibration, coordinates, self.device)
         image = None if frame is None else self._view.frame(frame)
@@ -86,12 +87,13 @@ class Tracker:
         network = network if isinstance(network, Network) else load(network)
         self.network = network.for_inference(dtype).to(self.device)
         self.encoder = self.network.encoder()
+        _keep_freed_memory()
         self.disturb: Callable[[Tensor], Tensor] | None = None
         """If set, changes each step's input, for experiments."""
         if image is None and not isinstance(self.encoder, Traces):
             raise ValueError(f"the {network.name} network needs a frame to start from")
-        self._windows = Windows(self.size, self.start, self.period, network.history)
-        self._time, self._next_id, self._events_seen = self.start, 0, 0
+        self._begin(0 if start is None else whole_time(start))
+        self._awaits_start, self._next_id, self._events_seen = start is None, 0, 0
         self._ids, self._doubted = np.zeros((2, 0), np.int64)
         self._positions = np.zeros((0, 2), np.float32)
         self._state: Any = None
@@ -127,7 +129,11 @@ class Tracker:
         come before that time, so that steps finish in silence too. Events before the start give
         no steps, but the small network sees the last second of them.
         """
-        steps = []
+        if self._awaits_start:
+            if events is None or not len(events):
+                return []
+            self._begin(int(events.t.min()))
+        self._awaits_start, steps = False, []
         for window, end in self._windows.add(events, None if until is None else whole_time(until)):
             self._events_seen += len(window)
             if end > self.start:
@@ -172,6 +178,10 @@ class Tracker:
                 self._add(image, found, self._next_id + np.arange(len(found)))
         return self.current
 
+    def _begin(self, start: int) -> None:
+        self.start = self._time = start
+        self._windows = Windows(self.size, start, self.period, self.network.history)
+
     def _traces(self) -> Traces:
         if not isinstance(self.encoder, Traces):
             raise ValueError(f"the {self.network.name} network finds corners only in frames")
@@ -211,6 +221,14 @@ class Tracker:
     def _patches(self, image: Tensor, points: Array) -> Tensor:
         centres = torch.from_numpy(points).to(self.device)
         return extract_patches(image.to(self.device), centres, PATCH, self.network.sampling)
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has seen a large block freed, it stops returning each step's memory to the system.
+
+    Faulting those pages back in would take a fifth of the time.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def usable_device(name: Any) -> torch.device:

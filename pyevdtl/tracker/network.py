@@ -55,8 +55,9 @@ class Network(nn.Module):
         """
         raise NotImplementedError
 
-    def own_loss(self, state: Any, label: Tensor, error: Tensor) -> Tensor:
-        """What it adds to a step's loss, given the true shift and the error that is left."""
+    def own_loss(self, state: Any, label: Tensor, motion: Tensor, error: Tensor) -> Tensor:
+        """What it adds to a step's loss, given the true shift, the feature's own travel, and the
+        error that is left."""
         return label.new_zeros(())
 
     def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:

@@ -46,7 +46,7 @@ class Run:
     ) -> None:
         self.clip, self.period = clip, period or clip.period
         self._has_frame = use_frames and (len(clip.frames) > 0 or frame is not None)
-        self._redetects = redetect or not (self._has_frame or points)
+        self._redetects, self._open_ended = redetect, redetect or not (self._has_frame or points)
         self.start, place = self._first_time(points, frame)
         length = self._last_time(place) - self.start
         self.steps = -(-min(length, duration or length) // self.period)
@@ -113,7 +113,7 @@ class Run:
                     step = tracker.detect(self.clip.raw_frame(place))
             elif self._redetects and (step.time - self.start) % _LONGEST_WAIT < self.period:
                 step = tracker.detect()
-            if not (len(step.ids) or self._redetects):
+            if not (len(step.ids) or self._open_ended):
                 return
             yield step
 

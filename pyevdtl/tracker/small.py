@@ -18,7 +18,7 @@ _SIDE, _MAP_SIDE = 9, 15  # of the template, and of the events' map
 _RADIUS = 4
 _OFFSETS = (2 * _RADIUS + 1) ** 2
 _RIGHT_WITHIN = 3.0  # pixels
-_STILL = 0.1  # a gate below this is shut, so that noise cannot add up to a drift
+_MOVING_ABOVE = 0.02  # pixels in a step
 
 
 class SmallState(NamedTuple):
@@ -26,7 +26,8 @@ class SmallState(NamedTuple):
     memory: Tensor
     scores: Tensor
     """Of each offset between the template and the events."""
-    logit: Tensor
+    logits: Tensor
+    """That the feature moves, and that it is found."""
     confidence: Tensor
     """The estimated probability that the track is within 3 pixels of its feature."""
 
@@ -47,7 +48,7 @@ class Small(Network):
     sampling = "bilinear"
     history = 1_000_000
     knows_when_lost = True
-    corner_settings: ClassVar[dict[str, Any]] = {"quality": 0.05, "block": 7}
+    corner_settings: ClassVar[dict[str, Any]] = {"quality": 0.01, "block": 7}
 
     offsets: Tensor
     pairs: Tensor
@@ -110,13 +111,13 @@ class Small(Network):
             like.new_zeros(count, self.config["memory"]),
             like.new_zeros(count, _OFFSETS),
         )
-        return SmallState(template, memory, scores, like.new_zeros(count), like.new_ones(count))
+        return SmallState(template, memory, scores, like.new_zeros(count, 2), like.new_ones(count))
 
     def step(
         self, event_patches: Tensor, state: SmallState, scenes: Tensor | None = None
     ) -> tuple[Tensor, SmallState]:
         check_patches(event_patches, CHANNELS, len(state.template))
-        features = self.event_encoder(self._as_input(event_patches / (2 + event_patches.abs())))
+        features = self.event_encoder(self._as_input(event_patches / event_patches.abs().add_(2)))
         scores = self._slide(state.template, self.keys(features).float())
         match = scores.softmax(1)
         found = (match[..., None] * self.offsets).sum(1)
@@ -125,17 +126,19 @@ class Small(Network):
         others = attend(self.attention, fused + state.memory, scenes)
         memory = self.recur(torch.cat([fused, others], 1).float(), state.memory).float()
         output = self.head(torch.cat([memory, fused], 1)).float()
-        guess, trust, gate, logit = output[:, :2], output[:, 2:4], output[:, 4:5] + 2, output[:, 5]
-        gate = gate.sigmoid() if self.training else F.threshold(gate.sigmoid(), _STILL, 0)
-        shift = gate * torch.lerp(2 * guess, found, trust.sigmoid())
-        return shift, SmallState(state.template, memory, scores, logit, logit.detach().sigmoid())
+        guess, trust, logits = output.split(2, 1)
+        shift = torch.lerp(2 * guess, found, trust.sigmoid())
+        if not self.training:  # or noise would add up to a drift
+            shift = shift * (logits[:, :1] > 0)
+        confidence = logits[:, 1].detach().sigmoid()
+        return shift, SmallState(state.template, memory, scores, logits, confidence)
 
-    def own_loss(self, state: SmallState, label: Tensor, error: Tensor) -> Tensor:
-        """Teaches the match where the feature is, and the confidence whether it was found."""
+    def own_loss(self, state: SmallState, label: Tensor, motion: Tensor, error: Tensor) -> Tensor:
+        """Teaches the match where the feature is, and the logits what they stand for."""
         shares = (1 - (label.nan_to_num(99)[:, None] - self.offsets).abs() / _STRIDE).relu().prod(2)
         matching = -(shares * state.scores.log_softmax(1)).sum(1).mean()
-        right = (error < _RIGHT_WITHIN).float()
-        return 0.5 * matching + 0.5 * F.binary_cross_entropy_with_logits(state.logit, right)
+        facts = torch.stack([~(motion <= _MOVING_ABOVE), error < _RIGHT_WITHIN], 1).float()
+        return 0.5 * matching + 2 * F.binary_cross_entropy_with_logits(state.logits, facts)
 
     def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:
         fast: Any = deepcopy(self).eval().requires_grad_(False)

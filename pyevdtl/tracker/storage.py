@@ -38,7 +38,9 @@ def load(path: str | os.PathLike[str] | None = None, **changes: Any) -> Network:
 
 def save(network: Network, path: str | os.PathLike[str]) -> None:
     """Write safetensors, with the network's configuration and a format version."""
-    if type(network) not in NETWORKS.values():
+    with torch.device("meta"):
+        expected = build(network.name, network.config).state_dict()
+    if network.state_dict().keys() != expected.keys():
         raise ValueError("save the network itself, not its copy for inference")
     write_weights(Path(path), network, description_of(network))
 

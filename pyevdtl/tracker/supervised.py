@@ -105,7 +105,11 @@ class Supervised(TrackerTask):
         changes = Augmentation(self.config, unroll.scenes, seed, self.training)
         truth = torch.cat([s.truth for s in segments if s.truth is not None], 1).to(self.device)
         starts = [s.points if s.starts is None else s.starts for s in segments]
-        positions = changes.first_positions(torch.cat(starts).to(self.device))
+        origin = torch.cat(starts).to(self.device)
+        positions, travels = (
+            changes.first_positions(origin),
+            truth.diff(1, 0, origin[None]).norm(dim=2),
+        )
         labels, shifts, errors, extra = [], [], [], []
         for step, target in enumerate(truth):
             positions = positions if subpixel else positions.round()
@@ -114,7 +118,7 @@ class Supervised(TrackerTask):
             labels.append(apply(matrices, target - positions))
             positions = positions + apply(matrices.inverse(), shifts[-1].detach())
             errors.append((positions - target).norm(dim=1))
-            extra.append(self.network.own_loss(unroll.state, labels[-1], errors[-1]))
+            extra.append(self.network.own_loss(unroll.state, labels[-1], travels[step], errors[-1]))
             positions = changes.positions(positions)
         distances = torch.stack(errors)
         loss = truncated_l1(torch.stack(shifts), torch.stack(labels)) + torch.stack(extra).mean()

@@ -30,26 +30,34 @@ _CORNER_BLOCK, _LEAST_CORNER = 7, 0.004
 
 
 class Traces:
+    """The result of each call is also its state, so it must not be changed in place."""
+
     def __init__(self) -> None:
         self._traces: Tensor | None = None
 
     def __call__(self, events: Events) -> Tensor:
         counts = histogram(events, cutoff=_MOST_PER_WINDOW)[0]
-        (off, on), (height, width) = counts, events.size
         if self._traces is None:
-            self._traces = counts.new_zeros(len(_LENGTHS), height, width)
-            self._rates = 1 / counts.new_tensor(_LENGTHS)[:, None, None]
-            self._down, self._across = (_cell_means(side).to(counts) for side in events.size)
-            self._columns = torch.arange(width, device=counts.device) // _CELL
-            self._rows = torch.arange(height, device=counts.device) // _CELL
+            self._prepare(counts)
+        (off, on), (height, width) = counts, events.size
         with torch.autocast(counts.device.type, enabled=False):
-            nearby = self._down @ (off + on) @ self._across.T
-        kept = (nearby * -self._rates).exp_().index_select(2, self._columns)
-        signed = (on - off)[None]
-        traces = kept.index_select(1, self._rows).mul_(self._traces)
-        traces.addcmul_(torch.cat([counts, counts, signed]), self._rates)
-        self._traces = F.hardshrink(traces, _FADED)
-        return torch.cat([self._traces, binned_time_surface(events, 1)[0], signed])
+            nearby = self._down @ (off + on) @ self._across
+        kept = (nearby * -self._rates).exp_()[..., None].expand(-1, -1, -1, _CELL).flatten(2)
+        traces = kept[..., :width].index_select(1, self._rows).mul_(self._traces)
+        surface = counts.new_empty(CHANNELS, height, width)
+        torch.sub(on, off, out=surface[7])
+        traces[:4].view(2, 2, height, width).addcmul_(counts, self._rates[:4].view(2, 2, 1, 1))
+        traces[4].add_(surface[7], alpha=1 / _LENGTHS[4])
+        self._traces = torch.ops.aten.hardshrink.out(traces, _FADED, out=surface[:5])
+        surface[5:7] = binned_time_surface(events, 1)[0]
+        return surface
+
+    def _prepare(self, counts: Tensor) -> None:
+        _, height, width = counts.shape
+        self._traces = counts.new_zeros(len(_LENGTHS), height, width)
+        self._rates = 1 / counts.new_tensor(_LENGTHS)[:, None, None]
+        self._down, self._across = _cell_means(height).to(counts), _cell_means(width).to(counts).T
+        self._rows = torch.arange(height, device=counts.device) // _CELL
 
     def plausible(self, channel: int, count: int, random: np.random.Generator) -> Any:
         """One event's trace, faded by up to all of it."""

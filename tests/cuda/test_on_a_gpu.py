@@ -138,3 +138,28 @@ def test_more_than_2_to_the_32_cells():
     events = ev.Events(last, last, [99], [1], (side, side), window=(0, 100)).to("cuda")
     counts = ev.histogram(events, bins=33)
     assert counts[-1, -1, -1, -1] == counts.sum() == 1
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_rectify(gpu, rounded):
+    batch = ev.collate([random_events(300), random_events(70)])
+    camera = ev.Calibration((9, 9, 8, 6), (-0.2, 0.1, 0, 0))
+    result = ev.histogram(ev.rectify(gpu(batch), camera, rounded))
+    np.testing.assert_array_equal(
+        gpu.host(result), ev.histogram(ev.rectify(batch, camera, rounded))
+    )
+
+
+@pytest.mark.parametrize("network", ["Small", "Published"])
+def test_tracking(network):
+    for module in ("cv2", "h5py", "PIL", "safetensors", "scipy"):
+        pytest.importorskip(module)
+    net = ev.tracker.load() if network == "Small" else ev.tracker.Published(8, 2).eval()
+    events, frame = random_events(9000, (48, 64)), np.random.default_rng(0).random((48, 64))
+    ends = [
+        ev.tracker.Tracker((48, 64), frame, 0, [[30, 20]], network=net, device=device)
+        .feed(events.cut(0, 20_000), 20_000)[-1]
+        .positions
+        for device in ("cpu", "cuda")
+    ]
+    np.testing.assert_allclose(*ends, atol=0.05)

@@ -62,7 +62,9 @@ def test_traces_fade_with_nearby_events_and_not_with_time():
     assert later[1, 20, 20] == pytest.approx(np.exp(-8 / 28**2 / 0.15) / 0.15)
 
 
-def test_the_form_for_inference_agrees(net):
+def test_the_form_for_inference_agrees_but_is_not_for_saving(net, tmp_path):
+    with pytest.raises(ValueError, match="save the network itself"):
+        tracker.save(net.for_inference(), tmp_path / "net.safetensors")
     grey = torch.rand(4, 1, 31, 31)
     surface = Traces()(random_events(4000, (31, 31 * 4)).replace(window=(0, 10**5)).to("cpu"))
     patches = torch.stack(surface.split(31, 2))
@@ -109,7 +111,9 @@ def test_lost_tracks_end_and_new_ones_get_new_ids(net):
 
 def test_a_start_from_events_alone(net):
     scene, events = filmed(3, 80, 700_000)
-    tracks = collect(tracker.Tracker(SIZE, start=0, network=net).feed(events, 700_000))
+    epoch = 1_700_000_000_000_000
+    steps = tracker.Tracker(SIZE, network=net).feed(events.replace(t=events.t + epoch))
+    tracks = collect(step._replace(time=step.time - epoch) for step in steps)
     assert len(tracks) >= 25
     assert np.median(errors_of(tracks, scene)) < 2
 
