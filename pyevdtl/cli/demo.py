@@ -19,7 +19,7 @@ from pyevdtl.io.output import whole_file
 from pyevdtl.io.tracks import Points
 from pyevdtl.ops import histogram
 
-_FIRST_SCENE = 0
+_FIRST_SCENE = 1  # one that never pauses
 _SIZE = (180, 240)
 _DURATION = 2_000_000
 _SHOWN = (500_000, 530_000)

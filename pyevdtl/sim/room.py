@@ -33,8 +33,8 @@ class Room(Layers):
         focal = max(size) * random.uniform(0.8, 1.1)
         self.calibration = Calibration((focal, focal, (width - 1) / 2, (height - 1) / 2), size=size)
         rate = (log_uniform(random, 40, 300) if speed is None else speed) / focal
-        shares = np.array([1.4, 1.4, 0.8, 0.25, 0.25, 0.5]) * random.uniform(0.6, 1, 6)
-        self._wander = Wander(random, rate * shares, [1.2, 1.2, 0.6, 0.4, 0.4, 0.9])
+        shares = np.array([1.0, 1.0, 0.6, 0.5, 0.5, 0.5]) * random.uniform(0.6, 1, 6)
+        self._wander = Wander(random, rate * shares, [1.2, 1.2, 0.6, 0.5, 0.5, 0.9])
         self._clock = Clock(random)
         self._projection = lru_cache(4)(self._project)
 

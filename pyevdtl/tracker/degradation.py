@@ -43,7 +43,7 @@ def degrade_events(events: Events, random: Random) -> Events:
         lag = random.exponential(log_uniform(random, 500, 10_000), len(events)).astype(np.int64)
         events = events.replace(t=events.t + lag, check=False)
     if random.random() < 0.4:  # noise comes unevenly, and mostly of one polarity
-        count = int(log_uniform(random, 0.2, 6) * height * width * (end - start) / 1e6)
+        count = int(log_uniform(random, 0.5, 16) * height * width * (end - start) / 1e6)
         x, y = random.integers(0, [[width], [height]], (2, count), np.int16)
         t = random.integers(start, end, count)
         if random.random() < 0.3:  # as a DAVIS reads each frame out

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from pyevdtl.geometry.triangulation import reproject
 from pyevdtl.io.poses import write_poses
@@ -24,6 +25,7 @@ from pyevdtl.tracker.segments import (
     pose_segment,
     pose_starts,
 )
+from pyevdtl.tracker.small import Small
 from pyevdtl.tracker.storage import load
 from pyevdtl.tracker.unrolling import REACH, TrackerTask, Unroll, masked_mean
 from pyevdtl.training.config import REQUIRED, RunConfig
@@ -36,7 +38,7 @@ _HELD_OUT = 10  # without a validation folder, the last of this many parts of ea
 
 @dataclass
 class FinetuneConfig(RunConfig):
-    """The defaults are the paper's, for the Event Camera Dataset."""
+    """The defaults are the paper's, for the Event Camera Dataset, but for the two guards."""
 
     data: str = REQUIRED
     validation: str | None = None
@@ -50,6 +52,7 @@ class FinetuneConfig(RunConfig):
     period: int = 10_000
     scenes: int = 16
     tracks: int = 4
+    anchor: bool = True
     least_parallax: float = 0.1
     refine_poses: bool = False
 
@@ -69,6 +72,8 @@ class Finetuning(TrackerTask):
         held_out = partial(draw, validation) if validation else None
         super().__init__(network, config, partial(draw, training), held_out)
         self.config = config
+        # In a tuple, so that it is neither trained nor saved.
+        self._original = (network.for_inference(),) if isinstance(network, Small) else ()
         self.train()
 
     def train(self, mode: bool = True) -> Self:
@@ -84,29 +89,47 @@ class Finetuning(TrackerTask):
 
     def loss(self, batch: list[Segment]) -> dict[str, Tensor]:
         unroll = Unroll(self.network, batch, self.network.sampling)
-        path = [unroll.points]
+        path, inputs, logits = [unroll.points], [], []
         for step in range(self.config.unroll):
             positions = path[-1].detach()
-            path.append(positions + unroll.shift(unroll.patches(step, positions)))
+            inputs.append(unroll.patches(step, positions))
+            path.append(positions + unroll.shift(inputs[-1]))
+            logits.append(getattr(unroll.state, "logits", None))
         parts = torch.stack(path).split(unroll.counts, 1)
         geometry = [segment.geometry for segment in batch if segment.geometry is not None]
-        loss, usable = pose_loss(parts, geometry, self.config.least_parallax)
+        loss, usable = pose_loss(parts, geometry, self.config.least_parallax, self.config.anchor)
+        for original in self._original:
+            loss = loss + _forgetting(original.to(self.device), unroll, inputs, logits)
         return {"loss": loss, "usable_tracks": usable}
 
 
+def _forgetting(original: Any, unroll: Unroll, inputs: list[Tensor], logits: list[Any]) -> Tensor:
+    """Poses say nothing of the small network's judgements, so they are held to what they were."""
+    with torch.no_grad():
+        state, before = original.start(unroll.grey_patches), []
+        for patches in inputs:
+            state = original.step(patches, state, unroll.scenes)[1]
+            before.append(state.logits)
+    return F.smooth_l1_loss(torch.stack(logits), torch.stack(before))
+
+
 def pose_loss(
-    paths: tuple[Tensor, ...], geometry: list[tuple[Array, Array]], least_parallax: float
+    paths: tuple[Tensor, ...],
+    geometry: list[tuple[Array, Array]],
+    least_parallax: float,
+    anchor: bool = True,
 ) -> tuple[Tensor, Tensor]:
     """The mean reprojection error of each segment's (T, N, 2) tracks, and the share that counted.
 
     The projections carry no gradient. A track whose rays do not meet in front of the cameras, at
     `least_parallax` degrees or more, gives 0; and a step whose error leaves the patch is left out.
+    With `anchor`, a point lies on its corner's ray, which ties the track to its feature.
     """
     targets = []
     for path, (matrix, views) in zip(paths, geometry, strict=True):
         tracks = path.detach().nan_to_num().transpose(0, 1).double().cpu().numpy()
-        pixels, parallax = reproject(tracks, views, matrix)
-        pixels[~(parallax > least_parallax)] = np.nan
+        pixels, parallax = reproject(tracks, views, matrix, anchor)
+        pixels[~(parallax >= least_parallax)] = np.nan
         targets.append(torch.from_numpy(pixels).to(path).transpose(0, 1))
     target = torch.cat(targets, 1)
     known = target.isfinite().all(2)

@@ -153,11 +153,11 @@ class Folded(Network):
         self, event_patches: Tensor, state: PublishedState, scenes: Tensor | None = None
     ) -> tuple[Tensor, PublishedState]:
         check_patches(event_patches, self.channels, len(state.template))
-        halved, peaks = self._in_turns(
+        halved, match = self._in_turns(
             self._compare, event_patches, state.template, state.reference
         )
         output, state = self.joint(halved, state, scenes)
-        return self.predictor(output), state._replace(confidence=peaks)
+        return self.predictor(output), state._replace(match=match)
 
     def _in_turns(self, function: Any, patches: Tensor, *rest: Tensor) -> list[Tensor]:
         """A few tracks at a time, which bounds memory and keeps a CPU's maps in its cache."""
@@ -184,7 +184,7 @@ class Folded(Network):
         match = F.fold(per_tap, PATCH, 3, padding=1).flatten(1).softmax(1)
         joined = [match.view(-1, 1, PATCH, PATCH).to(self.dtype), self.target.redirect(maps)]
         first = F.conv2d(_channels_last(torch.cat(joined, 1)), self.per_step_kernel, padding=1)
-        return self.after_first(first.add_(share)), match.amax(1)
+        return self.after_first(first.add_(share)), match.view(-1, PATCH, PATCH)
 
 
 def _compose(second: Tensor, first: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ from pyevdtl.tracker.windows import Windows
 
 MOST_TRACKS = 10_000
 
-_LOST_BELOW, _LOST_FOR = 0.2, 200_000  # a confidence, and microseconds
+_LOST_BELOW, _TRUST_SPAN = 0.45, 200_000  # the mean confidence over about these microseconds
 _LOOK_EVERY = 50_000  # microseconds between searches for corners in the events
 
 
@@ -94,7 +94,7 @@ class Tracker:
             raise ValueError(f"the {network.name} network needs a frame to start from")
         self._begin(0 if start is None else whole_time(start))
         self._awaits_start, self._next_id, self._events_seen = start is None, 0, 0
-        self._ids, self._doubted = np.zeros((2, 0), np.int64)
+        self._ids, self._trust = np.zeros(0, np.int64), np.zeros(0)
         self._positions = np.zeros((0, 2), np.float32)
         self._state: Any = None
         self._waiting = given if image is None else None
@@ -154,8 +154,9 @@ class Tracker:
             surface = surface if self.disturb is None else self.disturb(surface)
             patches = self._patches(surface, self._positions)
             shift, self._state = self.network.step(patches, self._state)
-            self._positions = self._positions + shift.cpu().numpy()
-            self._end_tracks()
+            moves = shift.cpu().numpy()
+            self._positions = self._positions + moves
+            self._end_tracks(moves.any(1))
         due = (self._time - self.start) % _LOOK_EVERY < self.period
         return self.detect() if self._looks_at_events and due else self.current
 
@@ -201,20 +202,20 @@ class Tracker:
         points = points.astype(np.float32)
         state = self.network.start(self._patches(image[None], points))
         self._state = join(self._state, state) if len(self._ids) else state
-        self._ids, self._doubted = np.r_[self._ids, ids], np.r_[self._doubted, 0 * ids]
+        self._ids, self._trust = np.r_[self._ids, ids], np.r_[self._trust, np.ones(len(ids))]
         self._positions = np.r_[self._positions, points]
         self._next_id = max(self._next_id, int(ids.max()) + 1)
 
-    def _end_tracks(self) -> None:
+    def _end_tracks(self, moved: Any) -> None:
         alive = np.isfinite(self._positions).all(1)
         if not self._keep_all:
             alive &= self._view.sees(self._positions)
         if not self._keep_all and self.network.knows_when_lost:
-            doubtful = self._state.confidence.cpu().numpy() < _LOST_BELOW
-            self._doubted = (self._doubted + self.period) * doubtful
-            alive &= self._doubted < _LOST_FOR
+            rate = min(self.period / _TRUST_SPAN, 0.2) * moved
+            self._trust += rate * (self._state.confidence.cpu().numpy() - self._trust)
+            alive &= self._trust >= _LOST_BELOW
         if not alive.all():
-            self._ids, self._doubted = self._ids[alive], self._doubted[alive]
+            self._ids, self._trust = self._ids[alive], self._trust[alive]
             self._positions = self._positions[alive]
             self._state = select(self._state, torch.from_numpy(alive).to(self.device))
 

@@ -14,7 +14,7 @@ from pyevdtl.events import Events
 PATCH = 31
 
 State = TypeVar("State", bound=tuple[Tensor, ...])
-"""A named tuple of tensors with a row for each track, one of which is `confidence`."""
+"""A named tuple of tensors with a row for each track. It has a `confidence`."""
 
 
 class Encoder(Protocol):
@@ -33,7 +33,7 @@ class Network(nn.Module):
     history: ClassVar[int] = 0
     """For how many microseconds before the start its encoder can use events."""
     knows_when_lost: ClassVar[bool] = False
-    """Whether its confidence is a probability, low for a lost track."""
+    """Whether its confidence tells a lost track."""
     corner_settings: ClassVar[dict[str, Any]] = {}
     """For `find_corners`, whose defaults are the paper's."""
     config: dict[str, Any]
@@ -87,6 +87,18 @@ def check_patches(patches: Tensor, channels: int, tracks: int | None = None) -> 
             f"expected patches of shape ({'N' if tracks is None else tracks}, {channels}, {PATCH}, "
             f"{PATCH}), got {tuple(patches.shape)}"
         )
+
+
+def square(radius: int) -> Tensor:
+    """Whole (x, y) within `radius` of 0, row by row."""
+    steps = torch.arange(-radius, radius + 1)
+    return torch.cartesian_prod(steps, steps).flip(1)
+
+
+def matching_loss(log_match: Tensor, offsets: Tensor, stride: int, label: Tensor) -> Tensor:
+    """The cross-entropy of a match over a grid of offsets, with the label spread bilinearly."""
+    shares = (1 - (label.nan_to_num(99)[:, None] - offsets).abs() / stride).relu().prod(2)
+    return -(shares * log_match).sum(1).mean()
 
 
 def attend(attention: nn.MultiheadAttention, tokens: Tensor, scenes: Tensor | None) -> Tensor:

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from pyevdtl.events import Events
 from pyevdtl.ops import binned_time_surface, correlation_map
 from pyevdtl.ops.arguments import number, whole_number
-from pyevdtl.tracker.network import Network, attend, check_patches
+from pyevdtl.tracker.network import PATCH, Network, attend, check_patches, matching_loss, square
 
 _BINS = 5
 _HEADS = 8
@@ -25,8 +25,13 @@ class PublishedState(NamedTuple):
     hidden: Tensor
     cell: Tensor
     summary: Tensor
-    confidence: Tensor
-    """The correlation map's largest probability: how sharp the match is. It is not calibrated."""
+    match: Tensor
+    """The (N, 31, 31) correlation map, after its softmax."""
+
+    @property
+    def confidence(self) -> Tensor:
+        """How sharp the match is. It is not calibrated."""
+        return self.match.detach().amax((1, 2))
 
 
 class BinnedSurface:
@@ -178,10 +183,15 @@ class Published(Network):
     ) -> tuple[Tensor, PublishedState]:
         check_patches(event_patches, self.channels, len(state.template))
         features = self.target_encoder(self.target_encoder.pyramid(event_patches))
-        match = correlation_map(features, state.template, softmax=True)[:, None]
-        joined = torch.cat([match, self.target_redir(features), state.reference], 1)
+        match = correlation_map(features, state.template, softmax=True)
+        joined = torch.cat([match[:, None], self.target_redir(features), state.reference], 1)
         output, state = self.joint_encoder(self.joint_encoder.conv1(joined), state, scenes)
-        return self.predictor(output), state._replace(confidence=match.detach().amax((1, 2, 3)))
+        return self.predictor(output), state._replace(match=match)
+
+    def own_loss(self, state: Any, label: Tensor, motion: Tensor, error: Tensor) -> Tensor:
+        """Not the paper's: teaching the correlation map directly speeds a short training up."""
+        offsets = square(PATCH // 2).to(label)
+        return matching_loss((state.match.flatten(1).float() + 1e-12).log(), offsets, 1, label)
 
     def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:
         from pyevdtl.tracker.folded import Folded
@@ -192,7 +202,9 @@ class Published(Network):
 def fresh_state(template: Tensor, reference: Tensor, network: Any) -> PublishedState:
     count, base, like = len(template), network.config["base"], network.predictor.weight
     hidden, summary = like.new_zeros(count, 4 * base, 7, 7), like.new_zeros(count, 8 * base)
-    return PublishedState(template, reference, hidden, hidden, summary, like.new_ones(count))
+    return PublishedState(
+        template, reference, hidden, hidden, summary, like.new_ones(count, PATCH, PATCH)
+    )
 
 
 def _same(before: int, after: int) -> nn.Conv2d:

@@ -10,15 +10,23 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pyevdtl.ops.arguments import number, whole_number
-from pyevdtl.tracker.network import Network, attend, check_patches, fold_batch_norms
-from pyevdtl.tracker.traces import CHANNELS, Traces
+from pyevdtl.tracker.network import (
+    Network,
+    attend,
+    check_patches,
+    fold_batch_norms,
+    matching_loss,
+    square,
+)
+from pyevdtl.tracker.traces import CHANNELS, NEWEST, Traces
 
 _STRIDE = 2  # of the feature maps
-_SIDE, _MAP_SIDE = 9, 15  # of the template, and of the events' map
+_SIDE = 9  # of the template; the events' map is 15
 _RADIUS = 4
 _OFFSETS = (2 * _RADIUS + 1) ** 2
 _RIGHT_WITHIN = 3.0  # pixels
 _MOVING_ABOVE = 0.02  # pixels in a step
+_START_ABOVE, _STOP_BELOW = 1.8, 0.0  # the logit of moving
 
 
 class SmallState(NamedTuple):
@@ -28,8 +36,9 @@ class SmallState(NamedTuple):
     """Of each offset between the template and the events."""
     logits: Tensor
     """That the feature moves, and that it is found."""
+    moving: Tensor
     confidence: Tensor
-    """The estimated probability that the track is within 3 pixels of its feature."""
+    """From 0 to 1, trained to say whether the track is within 3 pixels of its feature."""
 
 
 class Small(Network):
@@ -51,8 +60,6 @@ class Small(Network):
     corner_settings: ClassVar[dict[str, Any]] = {"quality": 0.01, "block": 7}
 
     offsets: Tensor
-    pairs: Tensor
-    on_the_map: Tensor
 
     def __init__(self, width: int = 32, memory: int = 128, slope: float = 0.1) -> None:
         super().__init__()
@@ -87,15 +94,8 @@ class Small(Network):
         self.head = nn.Sequential(
             nn.Linear(2 * memory, memory), nn.LeakyReLU(slope), nn.Linear(memory, 6)
         )
-        # Constants, which are real even while the weights are still to be loaded.
-        with torch.device("cpu"):
-            shifts, cells = _square(_RADIUS), _square(_SIDE // 2)
-            met = cells[:, None] + shifts + _MAP_SIDE // 2
-            inside = met.clamp(0, _MAP_SIDE - 1)
-            rows = torch.arange(len(cells))[:, None] * _MAP_SIDE + inside[..., 1]
-        self.register_buffer("offsets", (_STRIDE * shifts).float(), persistent=False)
-        self.register_buffer("pairs", (rows * _MAP_SIDE + inside[..., 0]).flatten(), False)
-        self.register_buffer("on_the_map", (met == inside).all(2).float(), persistent=False)
+        with torch.device("cpu"):  # real even while the weights are still to be loaded
+            self.register_buffer("offsets", _STRIDE * square(_RADIUS).float(), persistent=False)
 
     def encoder(self) -> Traces:
         return Traces()
@@ -106,19 +106,20 @@ class Small(Network):
         centred = views - views.mean((2, 3), keepdim=True)
         standard = centred * (centred.square().mean((2, 3), keepdim=True) + 1e-5).rsqrt()
         template = self.frame_encoder(self._as_input(standard)).float() * self.window
-        count, like = len(template), self.window
+        template, count, like = template.contiguous(), len(template), self.window
         memory, scores = (
             like.new_zeros(count, self.config["memory"]),
             like.new_zeros(count, _OFFSETS),
         )
-        return SmallState(template, memory, scores, like.new_zeros(count, 2), like.new_ones(count))
+        logits, moving = like.new_zeros(count, 2), like.new_zeros(count, dtype=torch.bool)
+        return SmallState(template, memory, scores, logits, moving, like.new_ones(count))
 
     def step(
         self, event_patches: Tensor, state: SmallState, scenes: Tensor | None = None
     ) -> tuple[Tensor, SmallState]:
         check_patches(event_patches, CHANNELS, len(state.template))
         features = self.event_encoder(self._as_input(event_patches / event_patches.abs().add_(2)))
-        scores = self._slide(state.template, self.keys(features).float())
+        scores = slide(state.template, self.keys(features).float())
         match = scores.softmax(1)
         found = (match[..., None] * self.offsets).sum(1)
         seen = [self.motion(features).flatten(1).float(), scores / 8, 4 * match, found / 2]
@@ -128,15 +129,16 @@ class Small(Network):
         output = self.head(torch.cat([memory, fused], 1)).float()
         guess, trust, logits = output.split(2, 1)
         shift = torch.lerp(2 * guess, found, trust.sigmoid())
-        if not self.training:  # or noise would add up to a drift
-            shift = shift * (logits[:, :1] > 0)
-        confidence = logits[:, 1].detach().sigmoid()
-        return shift, SmallState(state.template, memory, scores, logits, confidence)
+        moving = logits[:, 0] > torch.where(state.moving, _STOP_BELOW, _START_ABOVE)
+        # A still track keeps its place and its confidence, or noise would add up to a drift.
+        active = moving & (event_patches[:, NEWEST].amax((1, 2, 3)) > 0) | self.training
+        confidence = logits[:, 1].detach().sigmoid().where(active, state.confidence)
+        state = SmallState(state.template, memory, scores, logits, moving, confidence)
+        return shift * active[:, None], state
 
     def own_loss(self, state: SmallState, label: Tensor, motion: Tensor, error: Tensor) -> Tensor:
         """Teaches the match where the feature is, and the logits what they stand for."""
-        shares = (1 - (label.nan_to_num(99)[:, None] - self.offsets).abs() / _STRIDE).relu().prod(2)
-        matching = -(shares * state.scores.log_softmax(1)).sum(1).mean()
+        matching = matching_loss(state.scores.log_softmax(1), self.offsets, _STRIDE, label)
         facts = torch.stack([~(motion <= _MOVING_ABOVE), error < _RIGHT_WITHIN], 1).float()
         return 0.5 * matching + 2 * F.binary_cross_entropy_with_logits(state.logits, facts)
 
@@ -147,21 +149,25 @@ class Small(Network):
             layers.to(dtype, memory_format=torch.channels_last)
         return fast
 
-    def _slide(self, templates: Tensor, maps: Tensor) -> Tensor:
-        """Each template's dot product with its map at each offset.
-
-        Multiplying all pairs of cells and picking the wanted ones beats a grouped convolution.
-        """
-        products = (templates.flatten(2).mT @ maps.flatten(2)).float().flatten(1)
-        picked = products.index_select(1, self.pairs).view(-1, _SIDE**2, _OFFSETS)
-        return (picked * self.on_the_map).sum(1)
-
     def _as_input(self, maps: Tensor) -> Tensor:
         dtype = next(self.event_encoder.parameters()).dtype
         return maps.to(dtype, memory_format=torch.channels_last)
 
 
-def _square(radius: int) -> Tensor:
-    """Whole (x, y) within `radius` of 0, row by row."""
-    steps = torch.arange(-radius, radius + 1)
-    return torch.cartesian_prod(steps, steps).flip(1)
+def slide(templates: Tensor, maps: Tensor) -> Tensor:
+    """Each template's dot product with its own map, at each offset, row by row.
+
+    A channels-last depthwise convolution is the fastest forwards, but slow backwards; there, all
+    pairs of cells are multiplied and the wanted ones picked.
+    """
+    count, channels, side, _ = maps.shape
+    if maps.requires_grad:
+        products = (templates.flatten(2).mT @ F.pad(maps, (1, 1, 1, 1)).flatten(2)).float()
+        cells = (square(_RADIUS) + _RADIUS) @ torch.tensor([1, side + 2])
+        pairs = (torch.arange(_SIDE**2) * (side + 2) ** 2 + cells)[:, None] + cells
+        picked = products.flatten(1).index_select(1, pairs.flatten().to(maps.device))
+        return picked.view(count, _SIDE**2, _OFFSETS).sum(1)
+    joined = maps.permute(2, 3, 0, 1).reshape(1, side, side, -1).permute(0, 3, 1, 2)
+    kernels = templates.flatten(0, 1)[:, None]
+    products = F.conv2d(joined, kernels, padding=1, groups=count * channels).permute(0, 2, 3, 1)
+    return products.reshape(-1, count, channels).float().sum(2).T

@@ -47,6 +47,7 @@ class SupervisedConfig(RunConfig):
     noisy_scenes: float = 1.0
     delay: int = 0
     degrade: bool = False
+    own_loss: float = 0.0
 
     def check(self) -> None:
         super().check()
@@ -121,7 +122,8 @@ class Supervised(TrackerTask):
             extra.append(self.network.own_loss(unroll.state, labels[-1], travels[step], errors[-1]))
             positions = changes.positions(positions)
         distances = torch.stack(errors)
-        loss = truncated_l1(torch.stack(shifts), torch.stack(labels)) + torch.stack(extra).mean()
+        loss = truncated_l1(torch.stack(shifts), torch.stack(labels))
+        loss = loss + self.config.own_loss * torch.stack(extra).mean()
         return {"loss": loss, "error": masked_mean(distances, distances.isfinite())}
 
 

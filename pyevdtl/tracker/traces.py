@@ -21,6 +21,7 @@ from pyevdtl.ops import binned_time_surface, histogram
 CHANNELS = 8
 """The short and the medium trace, OFF and ON; the long one, signed; this window's newest times,
 OFF and ON; and its signed count."""
+NEWEST = slice(5, 7)
 
 _LENGTHS = (0.15, 0.15, 0.6, 0.6, 3.0)  # in events per nearby pixel
 _CELL, _CELLS_ACROSS = 4, 7  # what is nearby
@@ -49,7 +50,7 @@ class Traces:
         traces[:4].view(2, 2, height, width).addcmul_(counts, self._rates[:4].view(2, 2, 1, 1))
         traces[4].add_(surface[7], alpha=1 / _LENGTHS[4])
         self._traces = torch.ops.aten.hardshrink.out(traces, _FADED, out=surface[:5])
-        surface[5:7] = binned_time_surface(events, 1)[0]
+        surface[NEWEST] = binned_time_surface(events, 1)[0]
         return surface
 
     def _prepare(self, counts: Tensor) -> None:

@@ -49,7 +49,8 @@ class Unroll:
         self.points = torch.cat([segment.points for segment in segments]).to(self.device)
         self.encoders = [network.encoder() for _ in segments]
         frames = list(map(self._warm_up, self.encoders, segments))
-        self.state = network.start(self._cut(frames, self.points))
+        self.grey_patches = self._cut(frames, self.points)
+        self.state = network.start(self.grey_patches)
 
     def _warm_up(self, encoder: Any, segment: Segment) -> Tensor:
         """Returns the frame."""

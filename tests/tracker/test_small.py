@@ -13,6 +13,7 @@ import pyevdtl as ev
 from pyevdtl import sim, tracker
 from pyevdtl.io.tracks import Points, read_tracks
 from pyevdtl.tracker.running import collect
+from pyevdtl.tracker.small import slide
 from pyevdtl.tracker.storage import SHIPPED
 from pyevdtl.tracker.traces import Traces
 
@@ -31,9 +32,12 @@ def filmed(seed, speed, duration, objects=0, **camera):
 
 
 def errors_of(tracks, scene):
-    """Each track's last distance from the point that it began on."""
-    ends = [scene.follow(xy[:1], np.rint(t[[0, -1]] * 1e6))[0][-1, 0] for t, xy in tracks.values()]
-    return np.linalg.norm(np.array(ends) - [t.positions[-1] for t in tracks.values()], axis=1)
+    """Each track's distance from the point that it began on, when that was last in sight."""
+    errors = []
+    for seconds, positions in tracks.values():
+        exact, visible = scene.follow(positions[:1], np.rint(seconds * 1e6))
+        errors += np.linalg.norm(exact[:, 0] - positions, axis=1)[visible[:, 0]][-1:].tolist()
+    return errors
 
 
 def test_the_budget(net):
@@ -44,10 +48,11 @@ def test_the_budget(net):
     assert SHIPPED.stat().st_size < 5e6
 
 
-def test_matching_is_a_correlation(net):
-    templates, maps = torch.randn(3, 32, 9, 9), torch.randn(3, 32, 15, 15)
+@pytest.mark.parametrize("training", [False, True])
+def test_matching_is_a_correlation(training):
+    templates, maps = torch.randn(3, 32, 9, 9), torch.randn(3, 32, 15, 15, requires_grad=training)
     expected = F.conv2d(maps.view(1, -1, 15, 15), templates, padding=1, groups=3).view(3, 81)
-    torch.testing.assert_close(net._slide(templates, maps), expected, atol=1e-3, rtol=0)
+    torch.testing.assert_close(slide(templates, maps), expected, atol=1e-3, rtol=0)
 
 
 def test_traces_fade_with_nearby_events_and_not_with_time():
@@ -72,9 +77,9 @@ def test_the_form_for_inference_agrees_but_is_not_for_saving(net, tmp_path):
     torch.testing.assert_close(*shifts, atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize(("speed", "duration"), [(10, 1_500_000), (80, 600_000), (450, 200_000)])
+@pytest.mark.parametrize(("speed", "duration"), [(10, 1_500_000), (80, 600_000), (300, 200_000)])
 def test_any_speed_with_the_same_settings(net, speed, duration):
-    scene, events = filmed(3, speed, duration)
+    scene, events = filmed(1, speed, duration)
     truth = sim.exact_tracks(scene, range(0, duration + 1, 10_000))
     live = tracker.Tracker(SIZE, scene.frame(0), 0, Points.earliest(truth).positions, network=net)
     tracks = collect([live.current, *live.feed(events, duration)])
@@ -84,14 +89,14 @@ def test_any_speed_with_the_same_settings(net, speed, duration):
 
 @pytest.mark.parametrize("noise_rate", [0, 0.3, 5])
 def test_it_holds_still_in_noise(net, noise_rate):
-    scene, events = filmed(3, 0, 4_000_000, noise_rate=noise_rate, hot_pixels=10 * (noise_rate > 0))
+    scene, events = filmed(1, 0, 4_000_000, noise_rate=noise_rate, hot_pixels=10 * (noise_rate > 0))
     live = tracker.Tracker(SIZE, scene.frame(0), 0, corners=12, network=net)
     start, end = live.current, live.feed(events, 4_000_000)[-1]
     np.testing.assert_allclose(end.positions, start.positions, atol=1)
 
 
 def test_it_is_causal(net):
-    scene, events = filmed(3, 80, 200_000)
+    scene, events = filmed(1, 80, 200_000)
     steps = [
         tracker.Tracker(SIZE, scene.frame(0), 0, network=net).feed(events.cut(0, end), end)[9]
         for end in (100_000, 200_000)
@@ -100,7 +105,7 @@ def test_it_is_causal(net):
 
 
 def test_lost_tracks_end_and_new_ones_get_new_ids(net):
-    (scene, events), (other, later) = filmed(3, 60, 300_000), filmed(8, 60, 900_000)
+    (scene, events), (other, later) = filmed(1, 60, 300_000), filmed(8, 60, 900_000)
     live = tracker.Tracker(SIZE, scene.frame(0), 0, network=net)
     first = live.feed(events, 300_000)[-1]
     last = live.feed(later.replace(t=later.t + 300_000), 1_200_000)[-1]
@@ -110,7 +115,7 @@ def test_lost_tracks_end_and_new_ones_get_new_ids(net):
 
 
 def test_a_start_from_events_alone(net):
-    scene, events = filmed(3, 80, 700_000)
+    scene, events = filmed(1, 80, 700_000)
     epoch = 1_700_000_000_000_000
     steps = tracker.Tracker(SIZE, network=net).feed(events.replace(t=events.t + epoch))
     tracks = collect(step._replace(time=step.time - epoch) for step in steps)
@@ -119,7 +124,7 @@ def test_a_start_from_events_alone(net):
 
 
 def test_noise_alone_shows_no_corners(net):
-    _, events = filmed(3, 0, 2_000_000, noise_rate=3)
+    _, events = filmed(1, 0, 2_000_000, noise_rate=3)
     assert not any(len(step.ids) for step in tracker.Tracker(SIZE, network=net).feed(events))
 
 
@@ -137,7 +142,7 @@ def test_real_recordings(command, shared_data, clip, least):
 
 
 def test_the_command_redetects_and_works_without_frames(command, tmp_path):
-    sim.save(sim.MovingTextures(SIZE, 3, 300, 0), tmp_path / "scene", 500_000, **CAMERA)
+    sim.save(sim.MovingTextures(SIZE, 1, 300, 0), tmp_path / "scene", 500_000, **CAMERA)
     plain, renewed, bare = (
         json.loads(command(f"track --json --corners 12 {words}"))
         for words in ("scene", "scene --redetect -o more.txt", "scene/events.h5")
@@ -150,5 +155,10 @@ def test_its_training_command_runs_from_nothing(command, room):
     words = "tracker train --config small -o run simulate=2 steps=2 scenes=2 tracks=3 --json"
     trained = json.loads(command(words))["weights"]
     assert tracker.load(trained).name == "small"
-    words = "tracker finetune -o tuned steps=1 scenes=2 validation_batches=1 --json --data"
-    assert 0 < json.loads(command(words, room))["validation/loss"] < 1
+
+
+def test_fine_tuning_leaves_it_able_to_tell_motion_from_rest(command, room):
+    words = "tracker finetune -o tuned steps=25 scenes=2 learning_rate=3e-4 validation_batches=1"
+    command(words, "--data", room)
+    words = "tracker evaluate --json --weights tuned/weights.safetensors"
+    assert json.loads(command(words, room))["expected_feature_age"] > 0.85

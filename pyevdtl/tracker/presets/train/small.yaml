@@ -18,6 +18,7 @@ position_noise: 2.0
 noisy_scenes: 0.35
 delay: 1000000
 degrade: true
+own_loss: 1
 validate_every: 500
 validation_batches: 12
 save_every: 100
