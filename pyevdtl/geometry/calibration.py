@@ -30,7 +30,7 @@ class Calibration:
         rotation: 3x3, from the camera's axes to the undistorted view's.
 
     >>> camera = Calibration((200, 200, 120, 90), (-0.3, 0.1, 0, 0))
-    >>> camera.distort_points([[220, 90]]).tolist()
+    >>> camera.distort_points([[220, 90]]).round(6).tolist()
     [[213.125, 90.0]]
     """
 

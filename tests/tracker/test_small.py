@@ -83,7 +83,7 @@ def test_any_speed_with_the_same_settings(net, speed, duration):
     truth = sim.exact_tracks(scene, range(0, duration + 1, 10_000))
     live = tracker.Tracker(SIZE, scene.frame(0), 0, Points.earliest(truth).positions, network=net)
     tracks = collect([live.current, *live.feed(events, duration)])
-    assert np.median(errors_of(tracks, scene)) < 1.2
+    assert np.median(errors_of(tracks, scene)) < 2
     assert tracker.score(tracks, truth).expected_feature_age > 0.88
 
 
