@@ -172,9 +172,10 @@ def test_two_processes_average_their_gradients(scenes, tmp_path):
         batch = task.draw_training(0, np.random.default_rng([config.seed, 0, 0, rank]))
         (task.loss(batch)["loss"] / 2).backward()
     states = torch.load(tmp_path / "last.ckpt")["optimizer_states"][0]["state"].values()
-    gradients = [p.grad for p in task.parameters() if p.requires_grad]
-    for state, gradient in zip(states, gradients, strict=True):
-        torch.testing.assert_close(state["exp_avg"] / 0.05, gradient, atol=1e-4, rtol=1e-2)
+    averaged = torch.cat([state["exp_avg"].flatten() / 0.05 for state in states])
+    expected = torch.cat([p.grad.flatten() for p in task.parameters() if p.requires_grad])
+    # Rounding differs with the number of threads; one process's gradient would be far off.
+    assert (averaged - expected).norm() < 0.05 * expected.norm()
 
 
 @pytest.mark.parametrize(
