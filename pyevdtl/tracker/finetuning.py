@@ -83,10 +83,6 @@ class Finetuning(TrackerTask):
                 module.eval()  # its statistics stay, but its scale and bias learn
         return self
 
-    def configure_optimizers(self) -> Any:
-        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return torch.optim.Adam(trained, self.config.learning_rate)
-
     def loss(self, batch: list[Segment]) -> dict[str, Tensor]:
         unroll = Unroll(self.network, batch, self.network.sampling)
         path, inputs, logits = [unroll.points], [], []

@@ -91,10 +91,6 @@ class Supervised(TrackerTask):
         super().__init__(network, config, partial(draw, training, False), held_out)
         self.config = config
 
-    def configure_optimizers(self) -> Any:
-        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return torch.optim.Adam(trained, self.config.learning_rate)
-
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         rate, beta = self.config.cycle_at(self.global_step)
         self.trainer.optimizers[0].param_groups[0].update(lr=rate, betas=(beta, 0.999))

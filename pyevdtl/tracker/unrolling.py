@@ -26,6 +26,10 @@ class TrackerTask(Task):
         super().__init__(config, training, validation)
         self.network = network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def configure_optimizers(self) -> Any:
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        return torch.optim.Adam(trained, self.run_config.learning_rate)
+
     def description(self) -> str:
         return description_of(self.network)
 
