@@ -26,7 +26,7 @@ target_compile_options(_core PRIVATE
   $<$<BOOL:${PYEVDTL_WERROR}>:-Werror>)
 
 set_source_files_properties(
-  csrc/cpu/correlation_map.cpp csrc/cpu/divergence.cpp
+  csrc/cpu/convolutions.cpp csrc/cpu/correlation_map.cpp csrc/cpu/divergence.cpp
   csrc/cpu/neighbourhood.cpp csrc/cpu/neighbourhood_channels.cpp csrc/cpu/patches.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 

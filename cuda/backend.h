@@ -12,6 +12,7 @@
 #include "arithmetic/patches.h"
 #include "arithmetic/scatter.h"
 #include "common/request.h"
+#include "common/table_job.h"
 
 namespace ev::gpu {
 
@@ -54,6 +55,9 @@ void run(const PatchCentreGradient& job, const Queue& queue);
 void run(const DivergenceJob& job, const Queue& queue);
 void run(const ScatterValues& job, const Queue& queue);
 void run(const GatherValues& job, const Queue& queue);
+
+template <TableJob Job>
+void run(const Job& job, const Queue& queue);
 
 template <PerPixelJob Job>
 void run(const Job& job, const Queue& queue);

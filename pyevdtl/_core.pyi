@@ -16,6 +16,7 @@ MAX_PIXELS: int
 MAX_BINS: int
 MAX_RADIUS: int
 MAX_PATCH_SIZE: int
+OUTPUTS_TOGETHER: int
 
 def available_cpus() -> int: ...
 def find_team(library: str, /) -> None: ...
@@ -72,7 +73,11 @@ divergence: _Step
 divergence_gradient: _Step
 scatter_values: _Step
 gather_values: _Step
+fade_traces: _Step
+slide_templates: _Step
+convolutions: _Step
 
+def trace_work(height: int, width: int, /) -> int: ...
 def simulate(
     frames: _View,
     times: _View,

@@ -1,19 +1,10 @@
 // The steps of the learning ops. Python checks what users pass, and allocates; the checks here only
 // keep a direct call from reaching outside its arrays.
-#include "cpu/learning.h"
-
+#include "bindings/jobs.h"
 #include "bindings/module.h"
-#include "bindings/place.h"
 
 namespace ev::bindings {
 namespace {
-
-template <class... Jobs>
-void run(const Place& place, const Jobs&... jobs) {
-  run_at(
-      place, [&](int threads) { (cpu::run(jobs, threads), ...); },
-      [&](const auto& queue) { (gpu::run(jobs, queue), ...); });
-}
 
 bool is_double(const Tensor& tensor) { return tensor.type == DType::kDouble; }
 

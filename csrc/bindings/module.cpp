@@ -42,5 +42,6 @@ PYBIND11_MODULE(_core, module) {
 
   bind_representations(module);
   bind_learning(module);
+  bind_tracking(module);
   bind_simulator(module);
 }

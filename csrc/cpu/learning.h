@@ -7,6 +7,7 @@
 #include "arithmetic/neighbourhood.h"
 #include "arithmetic/patches.h"
 #include "arithmetic/scatter.h"
+#include "common/table_job.h"
 #include "cpu/simd.h"
 #include "cpu/threads.h"
 
@@ -23,6 +24,21 @@ void run(const PatchCentreGradient& job, int threads);
 void run(const DivergenceJob& job, int threads);
 void run(const ScatterValues& job, int threads);
 void run(const GatherValues& job, int threads);
+
+template <TableJob Job>
+void run(const Job& job, int threads) {
+  threads = threads_for(job.rows() * job.columns() * Job::kNanoseconds, threads);
+  parallel_shares(job.rows(), threads, [&](int32_t begin, int32_t end) {
+    vectorised([&, begin, end](auto) {
+      const Job own = job;  // a copy, which no store can alias
+      const int32_t columns = own.columns();
+      for (int32_t row = begin; row < end; ++row) {
+#pragma GCC ivdep
+        for (int32_t column = 0; column < columns; ++column) own(row, column);
+      }
+    });
+  });
+}
 
 template <PerPixelJob Job>
 void run(const Job& job, int threads) {

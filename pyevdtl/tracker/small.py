@@ -9,12 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from pyevdtl import _core
+from pyevdtl._native import launch
 from pyevdtl.ops.arguments import number, whole_number
+from pyevdtl.tracker.chain import Chain
 from pyevdtl.tracker.network import (
     Network,
     attend,
     check_patches,
-    fold_batch_norms,
     matching_loss,
     square,
 )
@@ -76,14 +78,15 @@ class Small(Network):
             convolution = nn.Conv2d(before, width, kernel, stride, padding, bias=False)
             return [convolution, nn.BatchNorm2d(width), nn.LeakyReLU(slope, True)]
 
-        def encoder(channels: int, depth: int, padding: int) -> nn.Sequential:
+        def encoder(channels: int, depth: int, padding: int) -> list[nn.Module]:
             deeper = [module for _ in range(depth) for module in layer(width, 3, 1, padding)]
-            return nn.Sequential(*layer(channels, 5, _STRIDE, 1), *deeper)
+            return [*layer(channels, 5, _STRIDE, 1), *deeper]
 
-        self.frame_encoder = encoder(2, 3, padding=0)[:-1]
-        self.event_encoder = encoder(CHANNELS, 2, padding=1)
-        self.keys = nn.Sequential(*layer(width, 1, 1, 0)[:-1])
-        self.motion = nn.Sequential(*layer(width, 3, 2, 0), *layer(width, 3, 2, 0))
+        self.frame_encoder = Chain(*encoder(2, 3, padding=0)[:-1])
+        self.event_encoder = Chain(*encoder(CHANNELS, 2, padding=1))
+        self.event_encoder.softness = 2
+        self.keys = Chain(*layer(width, 1, 1, 0)[:-1])
+        self.motion = Chain(*layer(width, 3, 2, 0), *layer(width, 3, 2, 0))
         places = torch.arange(_SIDE) - _SIDE // 2
         self.window = nn.Parameter(torch.exp(-(places**2 + places[:, None] ** 2) / 32) / 100)
         self.fuse = nn.Sequential(
@@ -105,8 +108,8 @@ class Small(Network):
         views = torch.cat([grey_patches, (grey_patches + 0.02).log()], 1)
         centred = views - views.mean((2, 3), keepdim=True)
         standard = centred * (centred.square().mean((2, 3), keepdim=True) + 1e-5).rsqrt()
-        template = self.frame_encoder(self._as_input(standard)).float() * self.window
-        template, count, like = template.contiguous(), len(template), self.window
+        template = self.frame_encoder(standard).float() * self.window
+        count, like = len(template), self.window
         memory, scores = (
             like.new_zeros(count, self.config["memory"]),
             like.new_zeros(count, _OFFSETS),
@@ -118,7 +121,7 @@ class Small(Network):
         self, event_patches: Tensor, state: SmallState, scenes: Tensor | None = None
     ) -> tuple[Tensor, SmallState]:
         check_patches(event_patches, CHANNELS, len(state.template))
-        features = self.event_encoder(self._as_input(event_patches / event_patches.abs().add_(2)))
+        features = self.event_encoder(event_patches)
         scores = slide(state.template, self.keys(features).float())
         match = scores.softmax(1)
         found = (match[..., None] * self.offsets).sum(1)
@@ -145,29 +148,24 @@ class Small(Network):
     def for_inference(self, dtype: torch.dtype = torch.float32) -> Network:
         fast: Any = deepcopy(self).eval().requires_grad_(False)
         for layers in (fast.frame_encoder, fast.event_encoder, fast.keys, fast.motion):
-            fold_batch_norms(layers)
-            layers.to(dtype, memory_format=torch.channels_last)
+            layers.freeze(dtype)
         return fast
-
-    def _as_input(self, maps: Tensor) -> Tensor:
-        dtype = next(self.event_encoder.parameters()).dtype
-        return maps.to(dtype, memory_format=torch.channels_last)
 
 
 def slide(templates: Tensor, maps: Tensor) -> Tensor:
     """Each template's dot product with its own map, at each offset, row by row.
 
-    A channels-last depthwise convolution is the fastest forwards, but slow backwards; there, all
-    pairs of cells are multiplied and the wanted ones picked.
+    The kernel has no gradient. For training, all pairs of cells are multiplied and the wanted ones
+    picked, which is faster backwards than a depthwise convolution.
     """
-    count, channels, side, _ = maps.shape
-    if maps.requires_grad:
+    count, _, side, _ = maps.shape
+    if maps.requires_grad or templates.requires_grad or torch.compiler.is_compiling():
         products = (templates.flatten(2).mT @ F.pad(maps, (1, 1, 1, 1)).flatten(2)).float()
         cells = (square(_RADIUS) + _RADIUS) @ torch.tensor([1, side + 2])
         pairs = (torch.arange(_SIDE**2) * (side + 2) ** 2 + cells)[:, None] + cells
         picked = products.flatten(1).index_select(1, pairs.flatten().to(maps.device))
         return picked.view(count, _SIDE**2, _OFFSETS).sum(1)
-    joined = maps.permute(2, 3, 0, 1).reshape(1, side, side, -1).permute(0, 3, 1, 2)
-    kernels = templates.flatten(0, 1)[:, None]
-    products = F.conv2d(joined, kernels, padding=1, groups=count * channels).permute(0, 2, 3, 1)
-    return products.reshape(-1, count, channels).float().sum(2).T
+    scores = maps.new_empty(count, _OFFSETS)
+    pair = (tensor.permute(0, 2, 3, 1).contiguous() for tensor in (templates, maps))
+    launch(_core.slide_templates, *pair, scores, _RADIUS)
+    return scores

@@ -13,6 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from pyevdtl import _core
+from pyevdtl._native import launch
 from pyevdtl.events import Events
 from pyevdtl.geometry.corners import find_corners
 from pyevdtl.io.source import Array
@@ -23,10 +25,9 @@ CHANNELS = 8
 OFF and ON; and its signed count."""
 NEWEST = slice(5, 7)
 
-_LENGTHS = (0.15, 0.15, 0.6, 0.6, 3.0)  # in events per nearby pixel
-_CELL, _CELLS_ACROSS = 4, 7  # what is nearby
+_SHORT, _MEDIUM, _LONG = 0.15, 0.6, 3.0  # in events per nearby pixel
+_LENGTHS = (_SHORT, _SHORT, _MEDIUM, _MEDIUM, _LONG)
 _MOST_PER_WINDOW = 12  # bounds a hot pixel
-_FADED = 0.01  # also keeps denormal floats away
 _CORNER_BLOCK, _LEAST_CORNER = 7, 0.004
 
 
@@ -37,28 +38,14 @@ class Traces:
         self._traces: Tensor | None = None
 
     def __call__(self, events: Events) -> Tensor:
-        counts = histogram(events, cutoff=_MOST_PER_WINDOW)[0]
+        counts, newest = histogram(events, cutoff=_MOST_PER_WINDOW), binned_time_surface(events, 1)
         if self._traces is None:
-            self._prepare(counts)
-        (off, on), (height, width) = counts, events.size
-        with torch.autocast(counts.device.type, enabled=False):
-            nearby = self._down @ (off + on) @ self._across
-        kept = (nearby * -self._rates).exp_()[..., None].expand(-1, -1, -1, _CELL).flatten(2)
-        traces = kept[..., :width].index_select(1, self._rows).mul_(self._traces)
-        surface = counts.new_empty(CHANNELS, height, width)
-        torch.sub(on, off, out=surface[7])
-        traces[:4].view(2, 2, height, width).addcmul_(counts, self._rates[:4].view(2, 2, 1, 1))
-        traces[4].add_(surface[7], alpha=1 / _LENGTHS[4])
-        self._traces = torch.ops.aten.hardshrink.out(traces, _FADED, out=surface[:5])
-        surface[NEWEST] = binned_time_surface(events, 1)[0]
+            self._traces = counts.new_zeros(len(_LENGTHS), *events.size)
+        surface = counts.new_empty(CHANNELS, *events.size)
+        work, lengths = counts.new_empty(_core.trace_work(*events.size)), (_SHORT, _MEDIUM, _LONG)
+        launch(_core.fade_traces, counts, newest, self._traces, surface, work, *lengths)
+        self._traces = surface[: len(_LENGTHS)]
         return surface
-
-    def _prepare(self, counts: Tensor) -> None:
-        _, height, width = counts.shape
-        self._traces = counts.new_zeros(len(_LENGTHS), height, width)
-        self._rates = 1 / counts.new_tensor(_LENGTHS)[:, None, None]
-        self._down, self._across = _cell_means(height).to(counts), _cell_means(width).to(counts).T
-        self._rows = torch.arange(height, device=counts.device) // _CELL
 
     def plausible(self, channel: int, count: int, random: np.random.Generator) -> Any:
         """One event's trace, faded by up to all of it."""
@@ -84,10 +71,3 @@ class Traces:
         if strongest <= _LEAST_CORNER:
             return np.zeros((0, 2))
         return find_corners(frame, count, _LEAST_CORNER / strongest, block=_CORNER_BLOCK)
-
-
-def _cell_means(side: int) -> Tensor:
-    """(cells, side): along one axis, the mean of the pixels around each cell."""
-    cells = torch.arange(side) // _CELL
-    near = (cells - cells[::_CELL, None]).abs() <= _CELLS_ACROSS // 2
-    return near / near.sum(1, keepdim=True)

@@ -5,6 +5,7 @@ import torch
 from cases import assert_matches_twin, every_setting, mixed_samples
 from dense_cases import LAYOUTS, every_case, in_format
 from dense_cases import assert_matches_twin as assert_matches_dense_twin
+from tracker_cases import assert_slide_matches, assert_traces_match, every_size, every_width
 
 import pyevdtl as ev
 
@@ -28,3 +29,13 @@ def test_representation(with_torch, name, settings):
 def test_learning_op(device, case, layout):
     inputs = case.inputs((2, 19, 5, 7), torch.float32)
     assert_matches_dense_twin(case, [in_format(tensor.to(device), layout) for tensor in inputs])
+
+
+@every_size
+def test_traces(device, size):
+    assert_traces_match(size, device)
+
+
+@every_width
+def test_sliding_templates(device, width):
+    assert_slide_matches(width, device)

@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 import torch
 from cases import random_events
-from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
 import pyevdtl as ev
 from pyevdtl import sim, tracker
 from pyevdtl.io.tracks import Points, read_tracks
 from pyevdtl.tracker.running import collect
-from pyevdtl.tracker.small import slide
 from pyevdtl.tracker.storage import SHIPPED
 from pyevdtl.tracker.traces import Traces
 
@@ -46,13 +44,6 @@ def test_the_budget(net):
         net.step(torch.rand(30, net.channels, 31, 31), state)
     assert counter.get_total_flops() / 2 / 30 < 10e6
     assert SHIPPED.stat().st_size < 5e6
-
-
-@pytest.mark.parametrize("training", [False, True])
-def test_matching_is_a_correlation(training):
-    templates, maps = torch.randn(3, 32, 9, 9), torch.randn(3, 32, 15, 15, requires_grad=training)
-    expected = F.conv2d(maps.view(1, -1, 15, 15), templates, padding=1, groups=3).view(3, 81)
-    torch.testing.assert_close(slide(templates, maps), expected, atol=1e-3, rtol=0)
 
 
 def test_traces_fade_with_nearby_events_and_not_with_time():
