@@ -28,7 +28,8 @@ _RADIUS = 4
 _OFFSETS = (2 * _RADIUS + 1) ** 2
 _RIGHT_WITHIN = 3.0  # pixels
 _MOVING_ABOVE = 0.02  # pixels in a step
-_START_ABOVE, _STOP_BELOW = 1.8, 0.0  # the logit of moving
+# A still track starts once its logits of moving, less this doubt each step, add up to enough.
+_DOUBT, _ENOUGH = 0.6, 1.2
 
 
 class SmallState(NamedTuple):
@@ -38,7 +39,8 @@ class SmallState(NamedTuple):
     """Of each offset between the template and the events."""
     logits: Tensor
     """That the feature moves, and that it is found."""
-    moving: Tensor
+    urge: Tensor
+    """That sum, from 0 to 1; it is 1 while the track moves."""
     confidence: Tensor
     """From 0 to 1, trained to say whether the track is within 3 pixels of its feature."""
 
@@ -114,8 +116,8 @@ class Small(Network):
             like.new_zeros(count, self.config["memory"]),
             like.new_zeros(count, _OFFSETS),
         )
-        logits, moving = like.new_zeros(count, 2), like.new_zeros(count, dtype=torch.bool)
-        return SmallState(template, memory, scores, logits, moving, like.new_ones(count))
+        logits, urge = like.new_zeros(count, 2), like.new_zeros(count)
+        return SmallState(template, memory, scores, logits, urge, like.new_ones(count))
 
     def step(
         self, event_patches: Tensor, state: SmallState, scenes: Tensor | None = None
@@ -132,11 +134,13 @@ class Small(Network):
         output = self.head(torch.cat([memory, fused], 1)).float()
         guess, trust, logits = output.split(2, 1)
         shift = torch.lerp(2 * guess, found, trust.sigmoid())
-        moving = logits[:, 0] > torch.where(state.moving, _STOP_BELOW, _START_ABOVE)
+        evidence = logits[:, 0].detach()
+        gathered = (state.urge + (evidence - _DOUBT) / _ENOUGH).clamp_(0, 1)
+        urge = gathered.where(state.urge < 1, evidence > 0)
         # A still track keeps its place and its confidence, or noise would add up to a drift.
-        active = moving & (event_patches[:, NEWEST].amax((1, 2, 3)) > 0) | self.training
+        active = (urge == 1) & (event_patches[:, NEWEST].amax((1, 2, 3)) > 0) | self.training
         confidence = logits[:, 1].detach().sigmoid().where(active, state.confidence)
-        state = SmallState(state.template, memory, scores, logits, moving, confidence)
+        state = SmallState(state.template, memory, scores, logits, urge, confidence)
         return shift * active[:, None], state
 
     def own_loss(self, state: SmallState, label: Tensor, motion: Tensor, error: Tensor) -> Tensor:
