@@ -67,6 +67,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """The parts that need more than NumPy are imported on first use."""
-    if name not in ("nn", "sim", "tracker"):
+    if name not in ("dtl", "nn", "sim", "tracker"):
         raise AttributeError(f"module 'pyevdtl' has no attribute {name!r}")
     return importlib.import_module(f"pyevdtl.{name}")

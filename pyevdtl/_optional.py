@@ -19,6 +19,7 @@ _MODULES = {
     "cli": ("cv2", "h5py", "PIL", "scipy"),
     "tracker": ("safetensors", "torch"),
     "train": ("lightning", "omegaconf", "tensorboard"),
+    "dtl": ("matplotlib", "timm"),
 }
 
 

@@ -12,7 +12,7 @@ set_up() {
       -type f ! -name '*.pyc' -newer "$stamp" -print -quit)" ]; then
     echo "Building pyevdtl into $venv" >&2
     # The release that is tested. Any from 2.6 works with a plain pip install.
-    pip install --quiet "$root[$extra]" torch==2.13.0
+    pip install --quiet "$root[$extra]" torch==2.14.1
     touch "$stamp"
   fi
 }

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import pyevdtl as ev
 from pyevdtl import _core
+from pyevdtl.cli import main
 
 settings.register_profile(
     "seeded",
@@ -47,3 +48,18 @@ def convert(request):
 def _default_threads():
     yield
     ev.set_num_threads(None)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `pyevdtl` in a temporary folder, and gives its output; or its one line of error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(words, *more, fails=False):
+        status = main([*words.split(), *map(str, more)])
+        out, error = capsys.readouterr()
+        assert (status != 0) == fails, error
+        assert not fails or error.count("\n") == 1
+        return error if fails else out
+
+    return run

@@ -5,7 +5,14 @@ from typing import Annotated
 import typer
 
 from pyevdtl import __version__
-from pyevdtl.cli import tracker_data, tracker_scores, tracker_training
+from pyevdtl.cli import (
+    dtl_predict,
+    dtl_training,
+    dtl_use,
+    tracker_data,
+    tracker_scores,
+    tracker_training,
+)
 from pyevdtl.cli.convert import convert
 from pyevdtl.cli.demo import demo
 from pyevdtl.cli.info import info
@@ -40,6 +47,13 @@ colmap.command("export")(tracker_data.export_model)
 colmap.command("import")(tracker_data.import_model)
 colmap.command("refine")(tracker_data.refine)
 
+dtl = typer.Typer(help="Segmentation and depth from events.")
+app.add_typer(dtl, name="dtl")
+dtl.command()(dtl_training.train)
+dtl.command("eval")(dtl_use.evaluate)
+for command in (dtl_predict.predict, dtl_training.ablate, dtl_use.label, dtl_use.export):
+    dtl.command()(command)
+
 
 def _show_version(wanted: bool) -> None:
     if wanted:
@@ -53,4 +67,4 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Event-camera recordings to tensors, pictures and tracks."""
+    """Event-camera recordings to tensors, pictures, tracks, classes and depth."""

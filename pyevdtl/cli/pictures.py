@@ -1,22 +1,19 @@
-"""Representations as pictures: ON in orange and OFF in blue, on black."""
+"""Representations as pictures."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pyevdtl import ops
-from pyevdtl._optional import require
+from pyevdtl.drawing import Panel, colour, sheet
 from pyevdtl.events import Events
 from pyevdtl.io.source import Array
 
-_OFF_ON_COLOURS = np.array([[0.16, 0.55, 1.0], [1.0, 0.62, 0.1]], np.float32)
 _MOST_PANELS = 12
 _SMALLEST_WIDTH = 640
-_CAPTION = 24
-_GAP = 4
 
 
 class Representation(StrEnum):
@@ -41,14 +38,6 @@ class Representation(StrEnum):
         return op(events)
 
 
-class Panel(NamedTuple):
-    caption: str
-    values: Array
-    """(2, H, W) for OFF and ON, or (H, W) with a sign."""
-    unbounded: bool
-    """Whether the values are sums rather than fractions of 1."""
-
-
 def panels(kind: Representation, tensor: Array) -> list[Panel]:
     """A tensor's planes; of very many bins, an even selection."""
     if kind is Representation.time_surface:
@@ -69,39 +58,7 @@ def panels(kind: Representation, tensor: Array) -> list[Panel]:
 def picture(tensors: dict[Representation, Array]) -> Any:
     """A Pillow image of every plane of one tensor, or of the middle plane of each of several."""
     groups = [panels(kind, tensor) for kind, tensor in tensors.items()]
-    return _sheet(groups[0] if len(groups) == 1 else [group[len(group) // 2] for group in groups])
-
-
-def colour(panel: Panel) -> Array:
-    values = panel.values
-    if values.ndim == 2:
-        values = np.maximum(np.stack([-values, values]), 0)
-    if panel.unbounded and len(active := values[values > 0]):
-        # A few hot pixels must not set the scale, and one event must stay visible.
-        values = np.sqrt(np.minimum(values / np.percentile(active, 90), 1))
-    pairs = np.ascontiguousarray(np.moveaxis(values, 0, -1), np.float32)
-    return (np.minimum(pairs @ _OFF_ON_COLOURS, 1) * 255).astype(np.uint8)
-
-
-def _sheet(tiles: Sequence[Panel]) -> Any:
-    pillow = require("PIL.Image", extra="cli")
+    tiles = groups[0] if len(groups) == 1 else [group[len(group) // 2] for group in groups]
     across = len(tiles) if len(tiles) <= 3 else math.ceil(math.sqrt(len(tiles)))
-    height, width = tiles[0].values.shape[-2:]
-    zoom = math.ceil(_SMALLEST_WIDTH / min(across, 2) / max(height, width))
-    height, width = height * zoom, width * zoom
-    images = (
-        pillow.fromarray(colour(tile)).resize((width, height), pillow.Resampling.NEAREST)
-        for tile in tiles
-    )
-    if len(tiles) == 1:
-        return next(images)
-    step_x, step_y = width + _GAP, height + _CAPTION
-    size = across * step_x - _GAP, math.ceil(len(tiles) / across) * step_y
-    sheet = pillow.new("RGB", size, (44, 44, 48))
-    pen = require("PIL.ImageDraw", extra="cli").Draw(sheet)
-    font = require("PIL.ImageFont", extra="cli").load_default(15)
-    for number, (tile, image) in enumerate(zip(tiles, images, strict=True)):
-        row, column = divmod(number, across)
-        pen.text((column * step_x + 6, row * step_y + 3), tile.caption, "white", font)
-        sheet.paste(image, (column * step_x, row * step_y + _CAPTION))
-    return sheet
+    drawn = [(tile.caption, colour(tile)) for tile in tiles]
+    return sheet(drawn, across, _SMALLEST_WIDTH / min(across, 2))

@@ -23,7 +23,7 @@ _EVENTS_PER_PIXEL = 0.4
 _FEWEST_EVENTS = 2000
 _MOST_EVENTS = 1 << 21
 _FEWEST_FRAMES = 30
-_MOST_FRAMES = 10**6
+MOST_FRAMES = 10**6
 _NAMES = ", ".join(Representation)
 
 
@@ -81,7 +81,7 @@ def render(
         reserve = partial(_reserve, files, recording)
         saved = {} if npy is None else _tensor_paths(npy, kinds)
         target, tensor_targets = reserve(out), {k: reserve(p) for k, p in saved.items()}
-        first, last = _edges(recording, start, end)
+        first, last = edges(recording, start, end)
 
         def build(events: Events) -> dict[Representation, Any]:
             return {kind: kind.build(events, bins, decay) for kind in kinds}
@@ -121,7 +121,7 @@ def _tensor_paths(npy: Path, kinds: list[Representation]) -> dict[Representation
     return {kind: npy if len(kinds) == 1 else npy.with_stem(f"{npy.stem}_{kind}") for kind in kinds}
 
 
-def _edges(recording: Recording, start: str | None, end: str | None) -> tuple[Any, Any]:
+def edges(recording: Recording, start: str | None, end: str | None) -> tuple[Any, Any]:
     """--start and --end on the recording's clock, each None if not given."""
     with progress("Indexing"):
         covered = recording.time_range
@@ -184,9 +184,9 @@ def _video_windows(
         length = length or min(round(1e6 / fps), -(-(last - first) // _FEWEST_FRAMES))
         total = -(-(last - first) // length)
         windows = recording.windows(duration=length, start=first, end=last)
-    if total > _MOST_FRAMES:
+    if total > MOST_FRAMES:
         raise ValueError(
-            f"the video would have {total:,} frames, over the limit of {_MOST_FRAMES:,}; "
+            f"the video would have {total:,} frames, over the limit of {MOST_FRAMES:,}; "
             "use longer windows, or --start and --end"
         )
     return total, windows

@@ -1,5 +1,6 @@
 """`pyevdtl simulate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -22,9 +23,12 @@ def _sensor(text: str, low: float) -> Any:
 def simulate(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The scene's folder.")],
     scene: Annotated[
-        Literal["textures", "room"],
-        typer.Option(help="Layers that move on their own; or a static room, with poses and depth."),
+        Literal["textures", "room", "drive"],
+        typer.Option(help="Moving layers; a room, with poses; or a street, with labels and depth."),
     ] = "textures",
+    light: Annotated[
+        Literal["day", "night", "overexposed"], typer.Option(help="Of a drive.")
+    ] = "day",
     count: Annotated[
         int | None, typer.Option(min=1, max=10**6, help="Write this many, in folders under OUT.")
     ] = None,
@@ -40,7 +44,7 @@ def simulate(
     refractory: Annotated[int | None, _sensor("Microseconds.", 0)] = None,
     hot_pixels: Annotated[int | None, _sensor("How many.", 0)] = None,
 ) -> None:
-    """Write simulated scenes: events, frames and exact tracks."""
+    """Write simulated scenes: events, frames and exact ground truth."""
     from pyevdtl import sim
 
     shape = sensor_size(options.size_of(size))
@@ -54,7 +58,10 @@ def simulate(
     if threshold is not None:
         given |= {"threshold": threshold, "threshold_spread": threshold / 10}
     fixed = {name: value for name, value in given.items() if value is not None}
-    kind = sim.Room if scene == "room" else sim.MovingTextures
+    if light != "day" and scene != "drive":
+        raise ValueError("--light applies to --scene drive only")
+    drive = partial(sim.Drive, light=light)
+    kind: Any = {"textures": sim.MovingTextures, "room": sim.Room, "drive": drive}[scene]
     with progress("Simulating", "scenes", count or 1) as advance:
         for own in range(seed, seed + (count or 1)):
             folder = out if count is None else out / f"{scene}_{own:05d}"

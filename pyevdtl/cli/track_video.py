@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from pyevdtl.cli.pictures import Panel, colour
 from pyevdtl.cli.writers import video
+from pyevdtl.drawing import Panel, colour
 from pyevdtl.io.output import whole_file
 from pyevdtl.io.source import Array
 from pyevdtl.ops import histogram

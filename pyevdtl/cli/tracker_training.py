@@ -10,13 +10,9 @@ from pyevdtl._optional import require_extras
 from pyevdtl.cli import tracking_options as shared
 from pyevdtl.cli.options import Json
 from pyevdtl.cli.terminal import progress, say, table
+from pyevdtl.cli.training_options import Configs, Out, Overrides
 
-Overrides = Annotated[
-    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as steps=500.")
-]
 Data = Annotated[Path | None, typer.Option(help="A folder of clips.")]
-Out = Annotated[Path | None, typer.Option("--out", "-o", help="The run; resumed if it exists.")]
-Config = Annotated[str | None, typer.Option(help="A preset's name, or a YAML file.")]
 
 _PRESETS = Path(__file__).parents[1] / "tracker" / "presets"
 
@@ -25,7 +21,7 @@ def train(
     overrides: Overrides = None,
     data: Data = None,
     out: Out = None,
-    config: Config = None,
+    configs: Configs = None,
     weights: shared.WeightsFile = None,
     as_json: Json = False,
 ) -> None:
@@ -36,7 +32,9 @@ def train(
     from pyevdtl.training.config import read_config
 
     paths = {"data": data, "out": out, "weights": weights}
-    settings = read_config(SupervisedConfig, config, _PRESETS / "train", overrides or (), **paths)
+    settings = read_config(
+        SupervisedConfig, configs or (), _PRESETS / "train", overrides or (), **paths
+    )
     if settings.data is None:
         with progress("Simulating", "scenes", settings.simulate) as advance:
             simulate_missing(settings.clips, settings.simulate, advance)
@@ -47,7 +45,7 @@ def finetune(
     overrides: Overrides = None,
     data: Data = None,
     out: Out = None,
-    config: Config = None,
+    configs: Configs = None,
     weights: shared.WeightsFile = None,
     as_json: Json = False,
 ) -> None:
@@ -57,7 +55,9 @@ def finetune(
     from pyevdtl.training.config import read_config
 
     paths = {"data": data, "out": out, "weights": weights}
-    settings = read_config(FinetuneConfig, config, _PRESETS / "finetune", overrides or (), **paths)
+    settings = read_config(
+        FinetuneConfig, configs or (), _PRESETS / "finetune", overrides or (), **paths
+    )
     _fit(Finetuning(settings), as_json)
 
 

@@ -13,6 +13,7 @@ EVENTS = "events.h5"
 CALIBRATION = "calib.txt"
 POSES = "groundtruth.txt"
 TRACKS = "tracks.gt.txt"
+LABELS, DEPTH = "labels", "depth"
 SURFACES = "time_surfaces_v2_5"
 
 
@@ -25,11 +26,14 @@ def frame_name(index: int) -> str:
     return f"frame_{index:08d}.png"
 
 
+def write_png(path: Path, image: Array) -> None:
+    require("PIL.Image", extra="io").fromarray(image).save(path, compress_level=1)
+
+
 def write_frames(folder: Path, frames: Iterable[tuple[int, int, Array]]) -> None:
     """Write `images/` and `images.txt` from (index, microseconds, uint8 image)."""
-    pillow = require("PIL.Image", extra="io")
     (folder / "images").mkdir()
     with (folder / "images.txt").open("w") as listing:
         for index, t, image in frames:
-            pillow.fromarray(image).save(folder / "images" / frame_name(index), compress_level=1)
+            write_png(folder / "images" / frame_name(index), image)
             print(seconds_text(t), f"images/{frame_name(index)}", file=listing)

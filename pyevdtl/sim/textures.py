@@ -25,9 +25,9 @@ def texture(random: Random, side: int) -> Image:
     for radius in sorted((log_uniform(random, 3, largest) for _ in range(shapes)), reverse=True):
         _draw(random, canvas, random.choice(5, p=kinds), random.uniform(0, side, 2), radius)
     levels = (canvas.astype(np.float32) / 255 - 1) * 3 * contrast
-    levels += random.uniform(0, 0.25) * _noise(random, side, side // 60)
+    levels += random.uniform(0, 0.25) * noise(random, side, side // 60)
     for cell in (16, 6, 3):
-        levels += 0.15 * random.random() ** 3 * _noise(random, side, side // cell)
+        levels += 0.15 * random.random() ** 3 * noise(random, side, side // cell)
     image = np.exp(levels - np.percentile(levels[::4, ::4], 99)).astype(np.float32)
     return cv2.GaussianBlur(np.minimum(image, 1), (0, 0), random.uniform(0.5, 1.1))  # type: ignore[return-value]
 
@@ -67,6 +67,6 @@ def _fill(canvas: Any, corners: Any, shade: int) -> None:
     cv2.fillPoly(canvas, [np.round(corners * 16).astype(np.int32)], shade, cv2.LINE_AA, shift=4)
 
 
-def _noise(random: Random, side: int, cells: int) -> Any:
+def noise(random: Random, side: int, cells: int) -> Any:
     coarse = random.standard_normal((cells + 2, cells + 2), np.float32)
     return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from pyevdtl import _core
 from pyevdtl._native import launch
-from pyevdtl.tracker.network import fold_batch_norms
+from pyevdtl.folding import fold_batch_norms
 
 
 class Chain(nn.Sequential):

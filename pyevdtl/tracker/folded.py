@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pyevdtl.tracker.network import PATCH, Network, check_patches, fold_batch_norms
+from pyevdtl.folding import fold_batch_norms
+from pyevdtl.tracker.network import PATCH, Network, check_patches
 from pyevdtl.tracker.published import (
     BinnedSurface,
     Block,

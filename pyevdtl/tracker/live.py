@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pyevdtl._devices import usable_device
 from pyevdtl.events import Events
 from pyevdtl.events.checks import sensor_size
 from pyevdtl.events.times import whole_time
@@ -230,10 +231,3 @@ def _keep_freed_memory() -> None:
     Faulting those pages back in would take a fifth of the time.
     """
     np.empty(30 << 20, np.uint8)
-
-
-def usable_device(name: Any) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"torch cannot use the device {name!r}: {error}") from None

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Literal, Protocol, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
 
 from pyevdtl.events import Events
 
@@ -71,14 +70,6 @@ def select(state: State, rows: Tensor) -> State:
 
 def join(first: State, second: State) -> State:
     return type(first)(*map(torch.cat, zip(first, second, strict=True)))
-
-
-def fold_batch_norms(layers: Any) -> None:
-    """Merge each into the convolution before it, in a Sequential."""
-    for index in reversed(range(len(layers))):
-        if isinstance(layers[index], nn.BatchNorm2d):
-            layers[index - 1] = fuse_conv_bn_eval(layers[index - 1], layers[index])
-            del layers[index]
 
 
 def check_patches(patches: Tensor, channels: int, tracks: int | None = None) -> None:

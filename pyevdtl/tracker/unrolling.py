@@ -24,7 +24,7 @@ class TrackerTask(Task):
         self, network: Network, config: RunConfig, training: Draw, validation: Draw | None
     ) -> None:
         super().__init__(config, training, validation)
-        self.network = network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.train().to(memory_format=torch.channels_last)
 
     def configure_optimizers(self) -> Any:
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]

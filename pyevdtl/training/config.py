@@ -59,14 +59,18 @@ Config = TypeVar("Config", bound=RunConfig)
 
 
 def read_config(
-    kind: type[Config], source: str | None, presets: Path, overrides: Sequence[str], **given: Any
+    kind: type[Config],
+    sources: Sequence[str],
+    presets: Path,
+    overrides: Sequence[str],
+    **given: Any,
 ) -> Config:
-    """Defaults, then a file or a preset by name, then `key=value` overrides, then `given`."""
+    """Defaults, then files or presets by name, then `key=value` overrides, then `given`."""
     for override in overrides:
         if "=" not in override:
             raise ValueError(f"an override is key=value, such as steps=500; got {override!r}")
     try:
-        layers = [OmegaConf.structured(kind), _file(source, presets) if source else {}]
+        layers = [OmegaConf.structured(kind), *(_file(source, presets) for source in sources)]
         layers.append(OmegaConf.from_dotlist(list(overrides)))
         config: Any = OmegaConf.merge(*layers)
         # Paths are text, in which ${...} means nothing.

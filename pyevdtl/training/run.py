@@ -37,6 +37,9 @@ Draw = Callable[[int, np.random.Generator], Any]
 class Task(lightning.LightningModule):
     """Subclasses give `loss`, and say what they train."""
 
+    shares_batch_norms = False
+    """Whether several GPUs normalise by their joint statistics."""
+
     def __init__(self, config: RunConfig, training: Draw, validation: Draw | None) -> None:
         super().__init__()
         self.run_config, self.draw_training, self.draw_validation = config, training, validation
@@ -64,7 +67,7 @@ class Task(lightning.LightningModule):
         self.log_dict(figures, prog_bar=True, sync_dist=True, batch_size=1)
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self._loader(self.draw_training, _Steps(self))
+        return self.loader(self.draw_training, _Steps(self))
 
     def val_dataloader(self) -> Any:
         if self.draw_validation is None:
@@ -72,9 +75,9 @@ class Task(lightning.LightningModule):
         processes = self.trainer.world_size
         rounds = range(-(-self.run_config.validation_batches // processes))
         keys = [(0, 1, number * processes + self.global_rank) for number in rounds]
-        return self._loader(self.draw_validation, keys)
+        return self.loader(self.draw_validation, keys)
 
-    def _loader(self, draw: Draw, keys: Any) -> DataLoader[Any]:
+    def loader(self, draw: Draw, keys: Any) -> DataLoader[Any]:
         return DataLoader(
             _Batches(draw, self.run_config.seed),
             batch_size=None,
@@ -122,6 +125,7 @@ def fit(task: Task) -> dict[str, float] | None:
                 devices=config.devices,
                 num_nodes=config.nodes,
                 strategy="ddp" if config.devices * config.nodes > 1 else "auto",
+                sync_batchnorm=task.shares_batch_norms and _on_several_gpus(config),
                 precision=config.precision,  # type: ignore[arg-type]
                 max_steps=config.steps,
                 gradient_clip_val=config.gradient_clip or None,
@@ -144,6 +148,11 @@ def fit(task: Task) -> dict[str, float] | None:
     task.save_weights(out / WEIGHTS)
     figures = {name: float(value) for name, value in trainer.callback_metrics.items()}
     return {"steps": trainer.global_step} | figures
+
+
+def _on_several_gpus(config: RunConfig) -> bool:
+    several = config.devices * config.nodes > 1
+    return several and config.accelerator != "cpu" and torch.cuda.is_available()
 
 
 class _Steps(Sampler[tuple[int, int, int]]):

@@ -2,8 +2,6 @@ from importlib.util import find_spec
 
 import pytest
 
-from pyevdtl.cli import main
-
 collect_ignore_glob = [] if find_spec("torch") else ["*.py"]
 
 CAMERA = {"threshold": 0.2, "noise_rate": 0.1}
@@ -38,18 +36,3 @@ def weights(tmp_path_factory):
     path = tmp_path_factory.mktemp("weights") / "narrow.safetensors"
     tracker.save(vector.network(width=4, base=2), path)
     return path
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    """Runs `pyevdtl` in a temporary folder, and gives its output; or its one line of error."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(words, *more, fails=False):
-        status = main([*words.split(), *map(str, more)])
-        out, error = capsys.readouterr()
-        assert (status != 0) == fails, error
-        assert not fails or error.count("\n") == 1
-        return error if fails else out
-
-    return run

@@ -1,12 +1,10 @@
 """The losses, the schedule, and training as a user runs it."""
 
 import json
-import os
-import subprocess
-import sys
 import time
 
 import numpy as np
+import processes
 import pytest
 import torch
 from stand_ins import Centroid, moving_dots
@@ -144,9 +142,7 @@ def test_fine_tuning_keeps_batch_statistics(command, room, weights):
 
 
 def launch(scenes, out, *settings):
-    words = [sys.executable, "-m", "pyevdtl", "tracker", "train", "--data", scenes, "-o", out]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
-    return subprocess.Popen([*words, *TINY, *settings], env=os.environ | loopback)
+    return processes.start("tracker", "train", "--data", scenes, "-o", out, *TINY, *settings)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(scenes, tmp_path, command):

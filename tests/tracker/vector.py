@@ -1,10 +1,11 @@
 """Weights and inputs drawn from their names, with the outputs of the authors' network for them."""
 
 import functools
-import zlib
 
 import numpy as np
 import torch
+from named_values import filled as filled_with
+from named_values import uniform
 
 from pyevdtl.tracker import Published
 
@@ -16,22 +17,9 @@ SHIFTS = [
 PEAKS = [0.013717, 0.010891, 0.018152]
 
 
-def uniform(name, shape):
-    return np.random.RandomState(zlib.crc32(name.encode())).uniform(-1, 1, tuple(shape))
-
-
 def filled(name, shape):
-    values = uniform(name, shape)
-    if name.endswith("num_batches_tracked"):
-        return torch.tensor(0)
-    if len(shape) > 1:
-        gain = 3 if any(part in name for part in ("lateral", "dealias", "redir")) else 5
-        values = values * np.sqrt(gain / np.prod(shape[1:]))
-    elif name.endswith((".weight", "running_var", "gamma")):
-        values = 1 + 0.25 * values
-    else:
-        values = 0.1 * values
-    return torch.from_numpy(values).float()
+    linear = any(part in name for part in ("lateral", "dealias", "redir"))
+    return filled_with(name, shape, gain=3 if linear else 5)
 
 
 @functools.cache

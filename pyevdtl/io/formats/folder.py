@@ -14,7 +14,7 @@ from pyevdtl._optional import require
 from pyevdtl.io import columns, delimited
 from pyevdtl.io.sensors import Frames, imu_samples
 from pyevdtl.io.source import Array, Block, FormatError, Options, Source, Span
-from pyevdtl.io.tables import naming, read_table
+from pyevdtl.io.tables import naming, read_table, read_text
 
 _EVENT_SUFFIXES = {".txt", ".csv", ".tsv", ".npy", ".npz", ".bin"}
 _ONLY_EVENT_SUFFIXES = {".h5", ".hdf5", ".raw", ".dat", ".aedat", ".aedat4"}
@@ -110,6 +110,12 @@ def frames_in(folder: Path) -> Frames | None:
     return _frames(times, images)
 
 
+def read_times(path: Path, unit: str) -> Array:
+    """Microseconds from a list with a time on each line, in `unit` unless its header differs."""
+    with naming(path):
+        return _parse_list(read_text(path), unit)[0]
+
+
 def _named_by_time(folder: Path) -> Frames | None:
     """Multiflow's frames, whose names are microseconds."""
     images = [path for path in files_in(folder / "images").values() if path.stem.isdecimal()]
@@ -120,7 +126,7 @@ def _named_by_time(folder: Path) -> Frames | None:
 
 
 def _frames(times: Any, images: list[Path]) -> Frames:
-    return Frames(times, [partial(_load_image, image) for image in images], paths=images)
+    return Frames(times, [partial(load_image, image) for image in images], paths=images)
 
 
 def _parse_list(text: str, unit: str) -> tuple[Array, list[str]]:
@@ -151,7 +157,7 @@ def _images_in_order(folder: Path, count: int) -> list[Path]:
     return [files[name] for name in names]
 
 
-def _load_image(path: Path) -> Array:
+def load_image(path: Path) -> Array:
     pillow = require("PIL.Image", extra="io")
     try:
         with pillow.open(path) as image:

@@ -1,0 +1,58 @@
+"""A user's recordings with frames, and simulated ones."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pyevdtl.dtl.data.items import Item, Splits, Wanted, last_fifth, require_pairs, targets_in
+from pyevdtl.dtl.data.streams import Stream, frame_loaders
+from pyevdtl.io import Recording, clips
+from pyevdtl.io.formats.folder import events_file, files_in
+from pyevdtl.io.source import FormatError
+
+_WITH_FRAMES = (".aedat4", ".aedat", ".h5", ".hdf5", ".npz")
+
+
+def read(root: Path, wanted: Wanted) -> Splits:
+    parts = [files_in(root).get(name) for name in ("train", "test")]
+    if parts[0] and parts[1]:
+        return Splits(_all_items(parts[0], wanted), _all_items(parts[1], wanted))
+    return last_fifth(_all_items(root, wanted))
+
+
+def _all_items(root: Path, wanted: Wanted) -> list[Item]:
+    paths = [root]
+    if root.is_dir() and not _is_recording(root):
+        entries = files_in(root).values()
+        paths = [p for p in entries if p.suffix.lower() in _WITH_FRAMES or _is_recording(p)]
+    if not paths:
+        raise ValueError(f"{root} is no recording or known data set, and holds none")
+    return [item for path in paths for item in items_of(path, wanted, alone=len(paths) == 1)]
+
+
+def _is_recording(path: Path) -> bool:
+    try:
+        return path.is_dir() and bool(events_file(path))
+    except FormatError:
+        return False
+
+
+def items_of(path: Path, wanted: Wanted, alone: bool = True) -> list[Item]:
+    """One for each frame, which is paired with the target of its name, if there is one."""
+    recording = Recording(path, time_unit=wanted.time_unit)
+    frames, sequence = recording.frames, path.resolve().name if path.is_dir() else path.stem
+    if not len(frames):
+        raise ValueError(f"{path}: the recording has no frames")
+    names = [p.stem for p in frames.paths] or [
+        Path(clips.frame_name(n)).stem for n in range(len(frames))
+    ]
+    folder = path / (clips.DEPTH if wanted.depth else clips.LABELS)
+    if wanted.labels is not None:
+        folder = wanted.labels / sequence
+        folder = wanted.labels if alone and not folder.is_dir() else folder
+    targets = targets_in(folder, wanted)
+    require_pairs(targets, names, folder, f"frame (they are named like {names[0]})")
+    stream = Stream(recording)
+    stream.check_clock(frames.times, "frames")
+    paired = [targets.get(name) for name in names]
+    return stream.items(sequence, names, frames.times, frame_loaders(recording), paired)

@@ -1,0 +1,2 @@
+# With image translation.
+losses: {consistency: 0, affinity: 0, distillation: 0}

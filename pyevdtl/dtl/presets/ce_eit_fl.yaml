@@ -1,0 +1,2 @@
+# With those, and the transfer of features.
+losses: {distillation: 0}

@@ -1,0 +1,3 @@
+# Scaling a picture would change what depth it shows.
+model: {task: depth}
+scales: [1]

@@ -1,0 +1,2 @@
+# The teacher alone.
+losses: {task: 0}

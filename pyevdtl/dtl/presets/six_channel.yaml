@@ -1,0 +1,1 @@
+model: {encoding: six_channel}
