@@ -60,8 +60,11 @@ def test_a_sample_from_disk(measure, files, name, encoding, contender):
     firsts = np.searchsorted(t, np.arange(WINDOWS + 1) * WINDOW)
     columns = [file["events"][field] for field in "xytp"]
 
-    def ours(number):
-        return encode(stream.before((number + 1) * WINDOW, Span(WINDOW)))[0]
+    def ours(numbers):
+        return encode(ev.collate([stream.before((n + 1) * WINDOW, Span(WINDOW)) for n in numbers]))
+
+    def stacked(numbers):
+        return torch.stack([theirs(number) for number in numbers])
 
     def theirs(number):
         part = slice(firsts[number], firsts[number + 1])
@@ -71,11 +74,12 @@ def test_a_sample_from_disk(measure, files, name, encoding, contender):
         read = (column[part] for column in columns)
         return torch.from_numpy(numpy_voxel(*read, size, (number + 1) * WINDOW))
 
-    torch.testing.assert_close(ours(7), theirs(7), atol=1e-3, rtol=0)
-    numbers = itertools.cycle(np.random.default_rng(0).permutation(WINDOWS).tolist())
-    load = ours if contender == "pyevdtl" else theirs
+    order = np.random.default_rng(0).permutation(WINDOWS).reshape(-1, 4).tolist()
+    for numbers in order:  # the first pass also checks the file, so later ones are timed
+        torch.testing.assert_close(ours(numbers), stacked(numbers), atol=1e-3, rtol=0)
+    batches, load = itertools.cycle(order), ours if contender == "pyevdtl" else stacked
     row = f"{name} HDF5", encoding
-    measure(lambda: load(next(numbers)), "DTL samples", row, contender, targets={"library": 5})
+    measure(lambda: load(next(batches)), "DTL samples", row, contender, targets={"library": 5})
 
 
 @pytest.mark.parametrize("part", ["whole step", "losses"])

@@ -1,8 +1,10 @@
-"""Merging batch norms into convolutions, for inference."""
+"""Merging a network's linear steps, for inference."""
 
 from itertools import pairwise
 
-from torch import nn
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
 
@@ -20,3 +22,33 @@ def fold_batch_norms(parent: nn.Module) -> None:
         for index in reversed(range(len(parent))):
             if isinstance(parent[index], nn.Identity):
                 del parent[index]
+
+
+class EnlargedConvolution(nn.Module):
+    """A padded 3x3 convolution of a bilinearly enlarged map, which mixes each tap's channels while
+    the map is still coarse."""
+
+    taps: Tensor
+
+    def __init__(self, kernel: Tensor, align_corners: bool) -> None:
+        super().__init__()
+        self.align_corners = align_corners
+        self.register_buffer("taps", kernel.permute(2, 1, 3, 0).flatten(2).contiguous())
+
+    def forward(self, coarse: Tensor, maps: Tensor) -> Tensor:
+        """Adds its result to `maps`, which give the size, in place if they are channels-last."""
+        maps = maps.contiguous(memory_format=torch.channels_last)
+        (count, width, high, wide), rows = coarse.shape, maps.permute(0, 2, 3, 1).flatten(2)
+        pixels = coarse.permute(0, 2, 3, 1).reshape(-1, width)
+        across = self._shifts(wide, maps.shape[3]).permute(1, 2, 0).flatten(1)
+        across = across.expand(count * high, -1, -1)
+        for down, taps in zip(self._shifts(high, maps.shape[2]), self.taps, strict=True):
+            widened = torch.bmm(across, (pixels @ taps).view(count * high, -1, maps.shape[1]))
+            rows.baddbmm_(down.expand(count, -1, -1), widened.view(count, high, -1))
+        return maps
+
+    def _shifts(self, coarse: int, fine: int) -> Tensor:
+        """[tap, fine, coarse]: enlarging, then shifting by the tap."""
+        identity = torch.eye(coarse, device=self.taps.device)[None]
+        enlarge = F.interpolate(identity, fine, mode="linear", align_corners=self.align_corners)[0]
+        return F.pad(enlarge, (1, 1)).unfold(1, fine, 1).permute(1, 2, 0).to(self.taps).contiguous()

@@ -41,10 +41,11 @@ struct VoxelGrid : Layout {
   struct Floating : Summing<Real> {
     using Result = Real;
     Numerators numerators;
-    Real span;
+    Real span;  // normalising needs no scale, and whole numerators cancel exactly
 
     EV_HD Floating(const VoxelGrid& options, const Window& window)
-        : numerators(options, window), span(static_cast<Real>(window.span)) {}
+        : numerators(options, window),
+          span(options.normalize ? 1 : static_cast<Real>(window.span)) {}
 
     EV_HD Real value(const Event& event, int tap) const {
       const Real numerator = sizeof(Real) == 4 ? Real(numerators.in_short_window(event, tap))

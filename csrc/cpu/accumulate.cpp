@@ -40,7 +40,8 @@ class Accumulation {
     const double cost = accumulation_cost(events_.count() * kernels_.shape.taps,
                                           kernels_.output_cells() * out_bytes_);
     threads = threads_for(cost, threads);
-    const Kernel* direct = long_ ? nullptr : kernels_.direct;
+    // Normalising tells zero from the rest, so events that cancel must leave no rounding behind.
+    const Kernel* direct = long_ || kernels_.shape.normalize ? nullptr : kernels_.direct;
     const bool exact = direct && events_.count() <= direct->exact_events;
     if (events_.count() < cells_ || cells_ > kMostSlabCells) {
       split_cells(exact || (direct && events_.count() <= kFloatWholeNumbers), threads);

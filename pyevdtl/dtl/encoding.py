@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from pyevdtl import ops
 from pyevdtl.dtl.design import Design
@@ -24,7 +23,8 @@ class Encoding(nn.Module):
         if self.est is not None:
             return self.est(events)
         if kind == "counts":
-            return _count_image(ops.histogram(events, cutoff=self.design.cutoff)[:, 0].flip(1))
+            off, on = ops.histogram(events, cutoff=self.design.cutoff)[:, 0].unbind(1)
+            return _count_image(on, off)
         if kind == "voxel":
             return ops.voxel_grid(events, bins, normalize=True)
         if kind == "six_channel":
@@ -37,7 +37,7 @@ class Encoding(nn.Module):
         """From a data set's own images: Ev-SegNet's six channels, or DTL's three."""
         check_stored(self.design, images.shape[1])
         if self.design.encoding == "counts" and images.shape[1] == 6:
-            return _count_image(images[:, :2].clamp(max=self.design.cutoff or torch.inf))
+            return _count_image(*images[:, :2].clamp(max=self.design.cutoff or torch.inf).unbind(1))
         return images
 
 
@@ -50,5 +50,9 @@ def check_stored(design: Design, channels: int) -> None:
         )
 
 
-def _count_image(on_off: Tensor) -> Tensor:
-    return F.pad(on_off / on_off.amax((2, 3), keepdim=True).clamp_(min=1), (0, 0, 0, 0, 0, 1))
+def _count_image(on: Tensor, off: Tensor) -> Tensor:
+    image = on.new_empty(len(on), 3, *on.shape[1:])
+    for channel, counts in enumerate((on, off)):
+        torch.div(counts, counts.amax((1, 2), keepdim=True).clamp_(min=1), out=image[:, channel])
+    image[:, 2] = 0
+    return image

@@ -9,7 +9,9 @@ import torch
 from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
 
-from pyevdtl.folding import fold_batch_norms
+from pyevdtl.dtl.layers import Decoder
+from pyevdtl.folding import EnlargedConvolution, fold_batch_norms
+from pyevdtl.winograd import SameConvolution
 
 _ONEDNN: Any = torch.ops.mkldnn
 
@@ -20,7 +22,7 @@ class Fused(nn.Module):
     On a CPU that is one oneDNN call, whose weights are laid out once and not in every call.
     """
 
-    def __init__(self, convolution: nn.Conv2d) -> None:
+    def __init__(self, convolution: Any) -> None:
         super().__init__()
         self.convolution, self._packed = convolution, dict[Any, Tensor]()
 
@@ -63,6 +65,20 @@ class FusedBlock(nn.Module):
         return self.last(self.first(maps), self.shortcut(maps))
 
 
+class FusedDecoder(nn.Module):
+    def __init__(self, plain: Any) -> None:
+        super().__init__()
+        first, second, self.last = plain.first[0], plain.second[0], plain.last
+        deep, skip = first.weight.tensor_split([-plain.skip[0].out_channels], dim=1)
+        self.skip = nn.Sequential(Fused(plain.skip[0]), SameConvolution(skip.clone(), first.bias))
+        self.deep = EnlargedConvolution(deep, align_corners=True)
+        self.second = SameConvolution(second.weight, second.bias)
+
+    def forward(self, deep: Tensor, skip: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.second(self.deep(deep, self.skip(skip)).relu_()).relu_()
+        return self.last(features), features
+
+
 def _is_plain_block(module: nn.Module) -> bool:
     """Without attention, blurring or another activation."""
     parts = (part for name, part in module.named_children() if name != "downsample")
@@ -71,9 +87,11 @@ def _is_plain_block(module: nn.Module) -> bool:
     )
 
 
-def _fused(module: Any) -> nn.Module:
+def _fused(module: Any) -> Any:
     if _is_plain_block(module):
         return FusedBlock(module)
+    if isinstance(module, Decoder):
+        return FusedDecoder(module)
     if isinstance(module, nn.Sequential) and list(map(type, module)) == [nn.Conv2d, nn.ReLU]:
         return Fused(module[0])
     for name, child in module.named_children():
@@ -81,11 +99,13 @@ def _fused(module: Any) -> nn.Module:
     return module
 
 
+@torch.no_grad()
 def for_inference(model: Any, dtype: torch.dtype) -> Any:
     fast = deepcopy(model).eval()
     in_order = nn.Sequential, BasicBlock, Bottleneck, type(fast.encoder.backbone)
     for module in [module for module in fast.modules() if isinstance(module, in_order)]:
         fold_batch_norms(module)
-    for part in filter(None, (fast.encoder, fast.decoder, fast.translator)):
-        _fused(part).to(dtype, memory_format=torch.channels_last)
+    for name in ("encoder", "decoder", "translator"):
+        if (part := getattr(fast, name)) is not None:
+            setattr(fast, name, _fused(part).to(dtype, memory_format=torch.channels_last))
     return fast.requires_grad_(False)

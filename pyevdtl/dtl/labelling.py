@@ -24,7 +24,7 @@ def write_labels(
             assert item.frame is not None
             frame = torch.from_numpy(item.frame())[None, None].to(teacher.mean.device)
             result = pseudo_labels(teacher, frame, design)[0].cpu().numpy()
-            (folder / item.sequence).mkdir(exist_ok=True)
+            (folder / item.sequence).mkdir(parents=True, exist_ok=True)
             if design.is_depth:
                 np.save(folder / item.sequence / f"{item.name}.npy", result)
             else:

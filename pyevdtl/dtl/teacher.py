@@ -113,9 +113,11 @@ def _from_transformers(source: str, student: Design, zoom: float) -> Teacher:
         network = transformers.AutoModelForSemanticSegmentation.from_pretrained(
             source, trust_remote_code=False
         )
+        stated = transformers.ImageProcessingMixin.get_image_processor_dict(source)[0]
     except (OSError, ValueError) as error:
         raise ValueError(f"cannot load this teacher: {str(error).splitlines()[0]}") from error
     names = [name for _, name in sorted(network.config.id2label.items())]
-    stated = transformers.ImageProcessingMixin.get_image_processor_dict(source)[0]
+    if not stated.get("do_normalize", True):
+        return Teacher(network, groups_of(names, student.classes), zoom=zoom)
     mean, deviation = stated.get("image_mean", _IMAGENET[0]), stated.get("image_std", _IMAGENET[1])
     return Teacher(network, groups_of(names, student.classes), mean, deviation, zoom)

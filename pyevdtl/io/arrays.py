@@ -130,9 +130,11 @@ class ArraySource(Source):
     def known_order(self, table: str) -> dict[str, int]:
         return {}
 
-    def _rows(self, arrays: Arrays, start: int) -> list[Array]:
+    def _rows(self, arrays: Arrays, start: int, stop: int | None = None) -> list[Array]:
         names = {name for name, _ in self.places.values()}
-        rows = {name: arrays[name][start : start + BLOCK] for name in names}
+        rows = {
+            name: arrays[name][start : start + BLOCK if stop is None else stop] for name in names
+        }
         return [_column(rows[name], part) for name, part in map(self.places.__getitem__, "xytp")]
 
     def _times(self, t: Array) -> Array:

@@ -148,7 +148,7 @@ class Recording:
         start, end = single_window((start, end))
         timeline = self._timeline()
         with naming(self._name):
-            block = _join(timeline.between(start, end))
+            block = timeline.reread(start, end) or _join(timeline.between(start, end))
         return self._events(block, (start, end))
 
     def windows(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,6 +93,11 @@ class Source:
         for block in self.blocks():
             if len(block.t):
                 yield Span(block.mark, int(block.t.min()), int(block.t.max()))
+
+    def rereader(self) -> Generator[Block | None, slice, None] | None:
+        """Where marks are row numbers: once started, is sent slices of rows that `blocks` gave
+        before, and yields them in new arrays."""
+        return None
 
     def frames(self) -> Frames:
         return Frames()

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pyevdtl.folding import fold_batch_norms
+from pyevdtl.folding import EnlargedConvolution, fold_batch_norms
 from pyevdtl.tracker.network import PATCH, Network, check_patches
 from pyevdtl.tracker.published import (
     BinnedSurface,
@@ -19,41 +19,28 @@ from pyevdtl.tracker.published import (
     PublishedState,
     fresh_state,
 )
-from pyevdtl.tracker.winograd import SameConvolution
+from pyevdtl.winograd import SameConvolution
 
-_SIDES = (31, 23, 15, 5, 1)
+_SIDES = (31, 23, 15, 5)
 _ALL, _FIRST, _LAST = slice(None), slice(0, 1), slice(-1, None)
 
 
 class Level(nn.Module):
-    """dealias(lateral(skip) + enlarge(coarse)), mixing each tap's channels while coarse."""
+    """dealias(lateral(skip) + enlarge(coarse))."""
 
-    taps: Tensor
-    shifts: Tensor
     skip_kernel: Tensor
     constant: Tensor
 
-    def __init__(self, lateral: Any, dealias: Any, coarse: int, side: int) -> None:
+    def __init__(self, lateral: Any, dealias: Any, side: int) -> None:
         super().__init__()
-        kernel = dealias.weight
-        identity = torch.eye(coarse, device=kernel.device)[None]
-        enlarge = F.pad(F.interpolate(identity, side, mode="linear")[0], (1, 1))
-        # [tap, fine, coarse]: enlarging, then shifting by the tap.
-        self.register_buffer("shifts", enlarge.unfold(1, side, 1).permute(1, 2, 0).contiguous())
-        self.register_buffer("taps", kernel.permute(2, 1, 3, 0).flatten(2).contiguous())
-        self.register_buffer("skip_kernel", _compose(kernel, lateral.weight))
+        self.enlarged = EnlargedConvolution(dealias.weight, align_corners=False)
+        self.register_buffer("skip_kernel", _compose(dealias.weight, lateral.weight))
         self.register_buffer("constant", dealias(_spread(lateral.bias, side)))
 
     def forward(self, skip: Tensor, coarse: Tensor) -> Tensor:
-        count, width, _, small = coarse.shape
-        maps = _channels_last(F.conv2d(skip, self.skip_kernel, padding=1).add_(self.constant))
-        rows = maps.permute(0, 2, 3, 1).flatten(2)
-        pixels = coarse.permute(0, 2, 3, 1).reshape(-1, width)
-        across = self.shifts.permute(1, 2, 0).flatten(1).expand(count * small, -1, -1)
-        for down, taps in zip(self.shifts, self.taps, strict=True):
-            widened = torch.bmm(across, (pixels @ taps).view(count * small, -1, width))
-            rows.baddbmm_(down.expand(count, -1, -1), widened.view(count, small, -1))
-        return maps
+        return self.enlarged(
+            coarse, F.conv2d(skip, self.skip_kernel, padding=1).add_(self.constant)
+        )
 
 
 class TwoInOne(nn.Module):
@@ -63,7 +50,7 @@ class TwoInOne(nn.Module):
 
     def __init__(self, first: Any, second: Any) -> None:
         super().__init__()
-        self.whole = SameConvolution(_compose(second.weight, first.weight), None, PATCH)
+        self.whole = SameConvolution(_compose(second.weight, first.weight), None)
         self.parts = list(product((_ALL, _FIRST, _LAST), repeat=2))[1:]
         self.kernels = nn.ParameterList()
         for rows, columns in self.parts:
@@ -90,11 +77,10 @@ class FoldedEncoder(nn.Module):
         super().__init__()
         self.bottom = nn.ModuleList(plain.part("bottom", level) for level in range(5))
         self.levels = nn.ModuleList(
-            Level(plain.part("lateral", n), plain.part("dealias", n), _SIDES[n + 1], _SIDES[n])
-            for n in range(4)
+            Level(plain.part("lateral", n), plain.part("dealias", n), _SIDES[n]) for n in range(4)
         )
         top, activation = plain.conv_out[0].get_submodule("model").children()
-        self.top = nn.Sequential(SameConvolution(top.weight, top.bias, PATCH), activation)
+        self.top = nn.Sequential(SameConvolution(top.weight, top.bias), activation)
         self.redirect = TwoInOne(plain.conv_out[1], redirect)
 
     def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pyevdtl._devices import usable_device
+from pyevdtl._memory import keep_freed_memory
 from pyevdtl.events import Events
 from pyevdtl.events.checks import sensor_size
 from pyevdtl.events.times import whole_time
@@ -88,7 +89,7 @@ class Tracker:
         network = network if isinstance(network, Network) else load(network)
         self.network = network.for_inference(dtype).to(self.device)
         self.encoder = self.network.encoder()
-        _keep_freed_memory()
+        keep_freed_memory()
         self.disturb: Callable[[Tensor], Tensor] | None = None
         """If set, changes each step's input, for experiments."""
         if image is None and not isinstance(self.encoder, Traces):
@@ -223,11 +224,3 @@ class Tracker:
     def _patches(self, image: Tensor, points: Array) -> Tensor:
         centres = torch.from_numpy(points).to(self.device)
         return extract_patches(image.to(self.device), centres, PATCH, self.network.sampling)
-
-
-def _keep_freed_memory() -> None:
-    """Once glibc has seen a large block freed, it stops returning each step's memory to the system.
-
-    Faulting those pages back in would take a fifth of the time.
-    """
-    np.empty(30 << 20, np.uint8)

@@ -50,6 +50,7 @@ FREE_SETTINGS = (
     "steps",
     "accelerator",
     "workers",
+    "cache_megabytes",
     "save_every",
     "validate_every",
     "validation_batches",

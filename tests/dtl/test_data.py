@@ -253,3 +253,16 @@ def test_a_wrong_time_unit(drives, tmp_path, factor):
     with pytest.raises(ValueError, match="is a time unit wrong"):
         checked(tmp_path / "own")
     assert open_data(tmp_path / "own", design(), time_unit="ns" if factor > 1 else "ms").train
+
+
+def test_recordings_of_one_name_keep_their_own_labels(drives, files, command, tmp_path):
+    shutil.copytree(drives / "train/d0", "data/train/same")
+    shutil.copytree(drives / "test/d3", "data/test/same")
+    command("dtl label data -o made --teacher", files["teacher"])
+    teacher = dtl.load(files["teacher"])
+    for item, *_ in checked("data", "made"):
+        frame = ev._arrays.to_tensor(item.frame()).expand(1, 3, -1, -1)
+        assert (item.target() == teacher(frame).argmax(1)[0].numpy()).mean() > 0.999
+    ev.io.convert(ev.open("data/test/same"), "data/test/same.h5")
+    with pytest.raises(ValueError, match="2 recordings named same"):
+        checked("data")

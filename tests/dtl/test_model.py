@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import timm
 import torch
 import twins
 from cases import random_events
@@ -42,7 +43,7 @@ def test_the_authors_checkpoint_matches_the_test_vector(shared_data, tmp_path):
     "settings",
     [
         {"backbone": "tiny", "output_stride": 8, "last_kernel": 3},
-        {"backbone": "resnet18", "channels": 7},
+        {"backbone": "resnet18", "channels": 7, "width": 128},
         {"backbone": "resnet26", "task": "depth"},
         {"backbone": "mobilenetv2_050"},
     ],
@@ -51,7 +52,7 @@ def test_the_authors_checkpoint_matches_the_test_vector(shared_data, tmp_path):
 @pytest.mark.parametrize("size", [(37, 50), (16, 16)], ids=str)
 def test_any_backbone_and_size_and_its_form_for_inference(settings, size):
     torch.manual_seed(0)
-    model = dtl.Model(width=32, translator=True, **settings)
+    model = dtl.Model(translator=True, **{"width": 32} | settings)
     images = torch.rand(4, settings.get("channels", 3), *size)
     with torch.no_grad():
         for parameter in model.parameters():
@@ -65,6 +66,17 @@ def test_any_backbone_and_size_and_its_form_for_inference(settings, size):
     torch.testing.assert_close(fast.prediction, plain.prediction, atol=1e-4 * scale, rtol=0)
     torch.testing.assert_close(fast.image, plain.image, atol=1e-3, rtol=0)
     assert (rough - plain.prediction).abs().mean() < 0.05 * scale
+
+
+def test_imagenet_weights_by_name_for_any_channels():
+    try:
+        model = dtl.Model(backbone="resnet18.a1_in1k", pretrained=True, encoding="six_channel")
+    except ValueError:
+        pytest.skip("the model hub cannot be reached")
+    source = timm.create_model("resnet18.a1_in1k", pretrained=True)
+    backbone = model.encoder.backbone
+    torch.testing.assert_close(backbone.conv1.weight, source.conv1.weight.repeat(1, 2, 1, 1) / 2)
+    torch.testing.assert_close(backbone.layer4.state_dict(), source.layer4.state_dict())
 
 
 def test_the_count_image():

@@ -119,6 +119,14 @@ def test_normalising_equal_cells_gives_zeros(rows):
     assert not ev.voxel_grid(events_of(rows), normalize=True).any()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("unit", [1, 2**30])
+def test_normalising_leaves_a_cell_whose_events_cancel_at_zero(dtype, unit):
+    rows = [(0, 0, 1, 1), (0, 0, 2, 1), (0, 0, 3, 0), (1, 0, 7, 1), (2, 0, 4, 1)]
+    events = events_of([(x, y, t * unit, p) for x, y, t, p in rows], (40, 40))
+    assert ev.voxel_grid(events, 2, True, window=(0, 10 * unit), dtype=dtype)[1, 0, 0] == 0
+
+
 def test_an_event_on_a_bin_centre_leaves_the_next_bin_empty():
     for span in range(1, 200):
         events = events_of([(x, 0, x * span, 1) for x in range(4)])

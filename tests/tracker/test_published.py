@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 from torch.nn import functional as F
 
 from pyevdtl import tracker
-from pyevdtl.tracker.winograd import SameConvolution
+from pyevdtl.winograd import SameConvolution
 
 NARROW = {"width": 6, "base": 2}
 
@@ -67,11 +67,9 @@ def test_inference_follows_the_configuration_and_takes_tracks_in_turns(slope):
 def test_winograd_is_a_convolution(taps, side):
     torch.manual_seed(0)
     kernel, bias = torch.randn(5, 128, taps, taps) / 40, torch.randn(5)
-    maps = torch.randn(2, 128, side, side)
+    maps = torch.randn(2, 128, side, side + 5)
     expected = F.conv2d(maps.double(), kernel.double(), bias.double(), padding="same").float()
-    torch.testing.assert_close(
-        SameConvolution(kernel, bias, side)(maps), expected, atol=2e-4, rtol=0
-    )
+    torch.testing.assert_close(SameConvolution(kernel, bias)(maps), expected, atol=2e-4, rtol=0)
 
 
 @pytest.mark.parametrize("training", [False, True])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from pathlib import Path
 
 from pyevdtl.dtl.data.items import Item, Splits, Wanted, last_fifth, require_pairs, targets_in
@@ -14,20 +16,28 @@ _WITH_FRAMES = (".aedat4", ".aedat", ".h5", ".hdf5", ".npz")
 
 
 def read(root: Path, wanted: Wanted) -> Splits:
-    parts = [files_in(root).get(name) for name in ("train", "test")]
-    if parts[0] and parts[1]:
-        return Splits(_all_items(parts[0], wanted), _all_items(parts[1], wanted))
+    train, test = (files_in(root).get(name) for name in ("train", "test"))
+    if train and test:
+        return Splits(_all_items(train, wanted, "train/"), _all_items(test, wanted, "test/"))
     return last_fifth(_all_items(root, wanted))
 
 
-def _all_items(root: Path, wanted: Wanted) -> list[Item]:
+def _all_items(root: Path, wanted: Wanted, part: str = "") -> list[Item]:
     paths = [root]
     if root.is_dir() and not _is_recording(root):
         entries = files_in(root).values()
         paths = [p for p in entries if p.suffix.lower() in _WITH_FRAMES or _is_recording(p)]
     if not paths:
         raise ValueError(f"{root} is no recording or known data set, and holds none")
-    return [item for path in paths for item in items_of(path, wanted, alone=len(paths) == 1)]
+    for name, count in Counter(map(_name, paths)).most_common(1):
+        if count > 1:
+            raise ValueError(f"{root} has {count} recordings named {name}; keep one")
+    alone = len(paths) == 1 and not part
+    return [item for path in paths for item in items_of(path, wanted, alone, part)]
+
+
+def _name(path: Path) -> str:
+    return Path(os.path.abspath(path)).name if path.is_dir() else path.stem
 
 
 def _is_recording(path: Path) -> bool:
@@ -37,10 +47,10 @@ def _is_recording(path: Path) -> bool:
         return False
 
 
-def items_of(path: Path, wanted: Wanted, alone: bool = True) -> list[Item]:
+def items_of(path: Path, wanted: Wanted, alone: bool, part: str = "") -> list[Item]:
     """One for each frame, which is paired with the target of its name, if there is one."""
     recording = Recording(path, time_unit=wanted.time_unit)
-    frames, sequence = recording.frames, path.resolve().name if path.is_dir() else path.stem
+    frames, sequence = recording.frames, part + _name(path)
     if not len(frames):
         raise ValueError(f"{path}: the recording has no frames")
     names = [p.stem for p in frames.paths] or [

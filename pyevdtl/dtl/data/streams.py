@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pyevdtl._memory import keep_freed_memory
 from pyevdtl.dtl.data.items import Item, Loader, Span
 from pyevdtl.events import Events
 from pyevdtl.geometry.corners import grey
@@ -32,6 +33,7 @@ class Stream:
             raise ValueError(f"{recording.path}: the recording has no events")
         self.start, self.end = recording.time_range
         recording.close()
+        keep_freed_memory()
 
     def check_clock(self, times: Array, what: str) -> None:
         """Units differ by thousands, so a wrong one leaves the two far apart in place or length."""

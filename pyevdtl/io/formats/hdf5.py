@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,8 +14,9 @@ import numpy as np
 from pyevdtl._optional import require
 from pyevdtl.io import columns
 from pyevdtl.io.arrays import Arrays, ArraySource
+from pyevdtl.io.formats.chunks import fast_rows, filters_of
 from pyevdtl.io.sensors import Frames, imu_samples, trigger_edges
-from pyevdtl.io.source import Array, FormatError, Options
+from pyevdtl.io.source import Array, Block, FormatError, Options
 
 _BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
 _ECF = 0x8ECF
@@ -35,8 +36,7 @@ class _Datasets(Mapping[str, Any]):
             if not hasattr(dataset, "shape"):
                 raise KeyError(name)
             self._opened[name] = dataset
-            pipeline = self._opened[name].id.get_create_plist()
-            filters = {pipeline.get_filter(i)[0] for i in range(pipeline.get_nfilters())}
+            filters = set(filters_of(dataset))
             if _ECF in filters:
                 raise FormatError(
                     "Prophesee's ECF compression is not supported; read the RAW recording, or "
@@ -72,6 +72,14 @@ class Hdf5(ArraySource):
             if getattr(error, "errno", None):
                 raise
             raise FormatError(f"the HDF5 file is truncated or damaged: {error}") from error
+
+    def rereader(self) -> Generator[Block | None, slice, None]:
+        with self.open() as arrays:
+            fast = {name: fast_rows(arrays[name]) for name, _ in self.places.values()}
+            rows = yield None
+            while True:
+                x, y, t, p = self._rows(fast, rows.start, rows.stop)
+                rows = yield Block(x, y, self._times(t), p)
 
     def members(self, arrays: Any, group: str) -> list[str]:
         names = (posixpath.join(group, name) for name in arrays.file.get(group or "/", ()))
