@@ -9,7 +9,7 @@ from pathlib import Path
 from pyevdtl.dtl.data.items import Item, Splits, Wanted, last_fifth, require_pairs, targets_in
 from pyevdtl.dtl.data.streams import Stream, frame_loaders
 from pyevdtl.io import Recording, clips
-from pyevdtl.io.formats.folder import events_file, files_in
+from pyevdtl.io.formats.folder import events_file, files_in, frames_in
 from pyevdtl.io.source import FormatError
 
 _WITH_FRAMES = (".aedat4", ".aedat", ".h5", ".hdf5", ".npz")
@@ -41,10 +41,12 @@ def _name(path: Path) -> str:
 
 
 def _is_recording(path: Path) -> bool:
+    """A folder with one file of another name, and no list of frames, is a collection of one."""
     try:
-        return path.is_dir() and bool(events_file(path))
+        own = events_file(path)
     except FormatError:
         return False
+    return own.stem.lower() == "events" or frames_in(path) is not None
 
 
 def items_of(path: Path, wanted: Wanted, alone: bool, part: str = "") -> list[Item]:
