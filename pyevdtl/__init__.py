@@ -14,6 +14,8 @@ from pyevdtl.events import EventBatch, Events, collate, concatenate
 from pyevdtl.geometry.calibration import Calibration
 from pyevdtl.io import Recording, open, read
 from pyevdtl.ops import (
+    BackgroundActivityFilter,
+    RefractoryFilter,
     affinity_graph,
     affinity_loss,
     binned_time_surface,
@@ -35,10 +37,12 @@ if "torch" in sys.modules:
     import pyevdtl.torch_ops  # noqa: F401
 
 __all__ = [
+    "BackgroundActivityFilter",
     "Calibration",
     "EventBatch",
     "Events",
     "Recording",
+    "RefractoryFilter",
     "__version__",
     "affinity_graph",
     "affinity_loss",
@@ -66,7 +70,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """The parts that need more than NumPy are imported on first use."""
-    if name not in ("dtl", "nn", "sim", "tracker"):
+    """The larger parts are imported on first use."""
+    if name not in ("dtl", "nn", "sim", "tracker", "transforms"):
         raise AttributeError(f"module 'pyevdtl' has no attribute {name!r}")
     return importlib.import_module(f"pyevdtl.{name}")

@@ -43,5 +43,6 @@ PYBIND11_MODULE(_core, module) {
   bind_representations(module);
   bind_learning(module);
   bind_tracking(module);
+  bind_in_order(module);
   bind_simulator(module);
 }

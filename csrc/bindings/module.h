@@ -7,6 +7,7 @@ namespace ev::bindings {
 void bind_representations(pybind11::module_& module);
 void bind_learning(pybind11::module_& module);
 void bind_tracking(pybind11::module_& module);
+void bind_in_order(pybind11::module_& module);
 void bind_simulator(pybind11::module_& module);
 
 }  // namespace ev::bindings

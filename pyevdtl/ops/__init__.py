@@ -3,6 +3,7 @@
 from pyevdtl.ops.affinity import affinity_graph, affinity_loss
 from pyevdtl.ops.correlation import correlation_map, local_correlation
 from pyevdtl.ops.distillation import distillation_loss
+from pyevdtl.ops.filters import BackgroundActivityFilter, RefractoryFilter
 from pyevdtl.ops.patches import extract_patches
 from pyevdtl.ops.rectify import rectify
 from pyevdtl.ops.representations import (
@@ -17,7 +18,9 @@ from pyevdtl.ops.scatter import scatter_events
 from pyevdtl.ops.simulator import CameraState, frames_to_events
 
 __all__ = [
+    "BackgroundActivityFilter",
     "CameraState",
+    "RefractoryFilter",
     "affinity_graph",
     "affinity_loss",
     "binned_time_surface",

@@ -1,0 +1,91 @@
+"""Noise filters that keep their state, so a stream in chunks gives the same events as whole."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from pyevdtl import _core
+from pyevdtl._arrays import Array, is_on_gpu, place_of
+from pyevdtl.events import Events
+from pyevdtl.events.checks import sensor_size
+from pyevdtl.ops.arguments import is_second, whole_number
+
+NEVER = -(2**63)
+
+
+def in_order(events: Events, previous: int = NEVER) -> Events:
+    """As NumPy arrays, if they are on the CPU and their times never step back."""
+    if not isinstance(events, Events):
+        raise TypeError(f"this takes one stream of Events, got {type(events).__name__}")
+    if is_on_gpu(events.x):
+        raise ValueError(f"this goes through events in order, on the CPU; got {place_of(events.x)}")
+    events = events.numpy()
+    if (index := _core.first_step_back(events.t, previous)) < len(events):
+        before = events.t[index - 1] if index else previous
+        raise ValueError(
+            f"event {index} at t={events.t[index]} comes after t={before}; sort the events by time"
+        )
+    return events
+
+
+class Filter:
+    """Call it with a stream's consecutive chunks. `newest` holds each pixel's last time."""
+
+    def __init__(
+        self, size: tuple[int, int], duration: int, rule: Callable[..., None], setting: bool
+    ) -> None:
+        self.size = height, width = sensor_size(size)
+        self._settings = whole_number("duration", duration, 0, 2**62), setting
+        self._padded, self._time = np.full((height + 2, width + 2), NEVER), NEVER
+        self._rule = rule.__name__  # by name, so that it pickles
+
+    @property
+    def newest(self) -> Array:
+        return self._padded[1:-1, 1:-1]
+
+    def __call__(self, events: Events) -> Events:
+        """The events that pass."""
+        return events[np.flatnonzero(self.mask(events))]
+
+    def mask(self, events: Events) -> Array:
+        """Which events pass, as NumPy bools. This advances the state too."""
+        events = in_order(events, self._time)
+        if events.size != self.size:
+            raise ValueError(f"the events have size {events.size}, but the filter {self.size}")
+        kept, columns = np.empty(len(events), bool), (events.x, events.y, events.t, events.p)
+        getattr(_core, self._rule)(*columns, self._padded, kept, *self._settings)
+        self._time = int(events.t[-1]) if len(events) else self._time
+        return kept
+
+
+class BackgroundActivityFilter(Filter):
+    """Keeps an event if one of its 8 or 4 neighbouring pixels fired less than `duration` before.
+
+    >>> events = Events([0, 4, 3], [0, 4, 3], [5, 100, 105], [1, 1, 0], size=(5, 5))
+    >>> BackgroundActivityFilter((5, 5), duration=20)(events).t.tolist()
+    [105]
+    """
+
+    def __init__(self, size: tuple[int, int], duration: int = 2000, neighbours: int = 8) -> None:
+        if neighbours not in (4, 8):
+            raise ValueError(f"neighbours must be 4 or 8, got {neighbours}")
+        super().__init__(size, duration, _core.filter_background, neighbours == 8)
+
+
+class RefractoryFilter(Filter):
+    """Keeps an event if more than `duration` has passed at its pixel since the last kept one.
+
+    That thins a fast pixel, as a sensor does. `since="any"` measures from dropped events too, which
+    silences it.
+
+    >>> events = Events([0] * 4, [0] * 4, [0, 6, 12, 30], [1] * 4, size=(1, 1))
+    >>> [RefractoryFilter((1, 1), 10, since)(events).t.tolist() for since in ("kept", "any")]
+    [[0, 12, 30], [0, 30]]
+    """
+
+    def __init__(
+        self, size: tuple[int, int], duration: int, since: Literal["kept", "any"] = "kept"
+    ) -> None:
+        since_kept = is_second("since", since, "any", "kept")
+        super().__init__(size, duration, _core.filter_refractory, since_kept)
