@@ -1,33 +1,42 @@
 """The paper's tables and figures in small, on simulated drives, as in docs/dtl-results.md.
 
-Takes a working folder, in which it resumes. About 50 minutes on two cores.
+Takes a working folder, in which it resumes. About an hour on two cores.
 """
 
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import torch
 from workloads import DATA
 
 from pyevdtl.drawing import sheet
-from pyevdtl.dtl import load, pictures, simulated
+from pyevdtl.dtl import LossWeights, dual_transfer_losses, load, load_teacher, pictures, simulated
 from pyevdtl.dtl.batches import Samples
 from pyevdtl.dtl.data import Span, open_data, usable
 from pyevdtl.dtl.evaluation import evaluate, position_prior
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-SEEDS = (1, 2, 3)
 OUT = Path(sys.argv[1])
 SCENES = OUT / "classes" / "scenes"
 TEACHERS = {name: OUT / f"{name}_teacher" / "weights.safetensors" for name in ("classes", "depth")}
 GROUPS = {
-    "classes": ["--rows", "ce,ce_eit,ce_eit_sc,ce_eit_fl,full,no_labels,voxel,six_channel"],
+    "classes": [
+        "--rows",
+        "ce,ce_eit,ce_eit_sc,ce_eit_fl,full,no_labels,voxel,six_channel,no_sc,ce_pl",
+    ],
     "depth": ["--config", "depth", "--rows", "ce,full", "--data", SCENES],
+    "long": ["--rows", "ce,full", "steps=3600", "--data", SCENES],
     "few": ["--rows", "ce,full", "simulate=20", f"validation={SCENES / 'test'}"],
 }
+
+
+def seeds_of(group):
+    return (1,) if group == "long" else (1, 2, 3)
 
 
 def dtl(verb, *words):
@@ -51,13 +60,13 @@ def train():
     simulated.run(simulated.jobs(SCENES, 180) + simulated.jobs(OUT / "few" / "scenes", 20), int)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(train_teacher, TEACHERS))
-        jobs = [pool.submit(train_group, name, seed) for name in GROUPS for seed in SEEDS]
+        jobs = [pool.submit(train_group, name, seed) for name in GROUPS for seed in seeds_of(name)]
     for job in jobs:
         job.result()
 
 
 def models(group, row):
-    folders = (OUT / group / row / f"seed{seed}" for seed in SEEDS)
+    folders = (OUT / group / row / f"seed{seed}" for seed in seeds_of(group))
     return [load(folder / "weights.safetensors", translator=True) for folder in folders]
 
 
@@ -110,14 +119,50 @@ def report_classes():
     table(["Model", "Day", "Night", "Over-exposed"], rows)
 
     rows = {
-        f"{row}, {drives} drives": [
-            *spread(models(group, row), OUT / group / "scenes/train", ["miou"], history=150_000),
+        f"{row}, {drives} drives, {steps} steps": [
+            *spread(models(group, row), scenes / "train", ["miou"], history=150_000),
             *spread(models(group, row), SCENES / "test", ["miou"]),
         ]
-        for group, drives in (("classes", 180), ("few", 20))
+        for group, scenes, drives, steps in (
+            ("classes", SCENES, 180, 900),
+            ("long", SCENES, 180, 3600),
+            ("few", OUT / "few" / "scenes", 20, 900),
+        )
         for row in ("ce", "full")
     }
     table(["Row", "Training drives", "Held-out drives"], rows)
+
+
+def report_gradients():
+    """Each weighted loss's pull on the shared encoder, at the end of the first seed's training."""
+    net, weights = models("classes", "full")[0].train(), LossWeights()
+    teacher = load_teacher(TEACHERS["classes"], net.design)
+    samples = Samples(items(SCENES / "train", net.design, 150_000), Span(50_000), True, True)
+    found = defaultdict(list)
+
+    def gradient(term):
+        parts = torch.autograd.grad(term, list(net.encoder.parameters()), retain_graph=True)
+        return torch.cat([part.flatten() for part in parts])
+
+    for batch in samples.in_order(8):
+        outputs = net.branches(batch.images(net))
+        terms = dual_transfer_losses(
+            outputs, net.design, weights, batch.frames, batch.targets, teacher
+        )
+        pulls = {
+            name: getattr(weights, name) * gradient(term)
+            for name, term in terms.items()
+            if name != "loss"
+        }
+        for name, pull in pulls.items():
+            found[name].append(
+                [
+                    pull.norm() / pulls["task"].norm(),
+                    torch.cosine_similarity(pull, pulls["task"], 0),
+                ]
+            )
+    rows = {name: [f"{mean:.2f}" for mean in np.mean(own, 0)] for name, own in found.items()}
+    table(["Loss", "Size beside the task's", "Cosine with the task's"], rows)
 
 
 def report_depth():
@@ -156,24 +201,27 @@ def draw():
 def report_real():
     """Mean absolute error on shake_b, after training on shake_a."""
     words = "--data", DATA / "shake_a", f"validation={DATA / 'shake_b'}", "-o", OUT / "shake"
-    dtl("train", "--config", "translation", *words)
+    dtl("train", "--config", "translation", *words, "crop=[160,208]", "flip=false", "batch=4")
     net = load(OUT / "shake" / "weights.safetensors", translator=True)
     train, test = (
         usable(items(DATA / name, net.design, 0), net.design, True, False)
         for name in ("shake_a", "shake_b")
     )
-    seen, unseen = (np.array([item.frame() for item in part]) for part in (train, test))
-    errors = {
-        "translation": evaluate(net, test, Span(50_000))["image_error"],
-        "shake_a's mean frame": abs(unseen - seen.mean(0)).mean(),
-        "shake_b's own mean frame": abs(unseen - unseen.mean(0)).mean(),
-    }
-    table(["Prediction", "Error"], {name: [f"{error:.4f}"] for name, error in errors.items()})
+    moving = [item for item in test if len(item.events(Span(50_000))) > 20_000]
+    rows = defaultdict(list)
+    for part in (test, moving):
+        frames = np.array([item.frame() for item in part])
+        rows["translation"].append(f"{evaluate(net, part, Span(50_000))['image_error']:.3f}")
+        for name, source in (("shake_a's", train), ("shake_b's own", test)):
+            mean = np.mean([item.frame() for item in source], 0)
+            rows[f"{name} mean frame"].append(f"{abs(frames - mean).mean():.3f}")
+    table(["Prediction", f"All {len(test)} frames", f"The {len(moving)} in motion"], rows)
 
 
 if __name__ == "__main__":
     train()
     report_classes()
+    report_gradients()
     report_depth()
     draw()
     if DATA.is_dir():

@@ -49,6 +49,8 @@ def predict(
         raise ValueError(f"{npy}: --npy takes a file name that ends in .npy")
     model = dtl.load(weights, translator=True).to(usable_device(device))
     model, span = model.for_inference(getattr(torch, dtype)), Span.of(model.design)
+    if npy is not None and not model.design.predicts:
+        raise ValueError(f"{weights} was trained only to translate, so --npy has nothing to save")
     if duration or count:
         span = Span(options.duration("--duration", duration) if duration else span.duration, count)
     first, last = edges(recording, start, end)

@@ -61,6 +61,7 @@ def evaluate(
     spans = _spans(windows, model.design, items)
     # A model that translates has a score of that, even without a truth.
     targets = judge is None and (model.translator is None or any(item.target for item in items))
+    targets &= model.design.predicts
     history = max(span.duration for span in spans.values())
     items = usable(items, model.design, not targets, targets, history)
     model, judge = model.for_inference(), judge and judge.to(place)

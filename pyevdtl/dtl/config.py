@@ -51,6 +51,10 @@ class DtlConfig(RunConfig):
         self.model.check()
         self.losses.check()
         self.model.translator = self.losses.translation > 0
+        if not (self.losses.need_targets or self.losses.distillation or self.losses.consistency):
+            self.model.task = "translation"
+        elif not self.model.predicts:
+            raise ValueError("for translation alone, use --config translation")
         self.at_least(0, "simulate", "cache_megabytes", "head_rate", "weight_decay", "warm_up")
         self.at_least(0.1, "scales", "teacher_zoom")
         self.at_least(1, "teacher_steps")

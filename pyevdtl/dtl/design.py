@@ -42,7 +42,8 @@ class Design:
     def check(self) -> None:
         """Also spells out the classes."""
         self.classes = class_names(self.classes)
-        is_second("task", self.task, "segmentation", "depth")
+        if self.task not in ("segmentation", "depth", "translation"):
+            raise ValueError(f"the task is segmentation, depth or translation; got {self.task!r}")
         is_second("image_range", self.image_range, "signed", "unit")
         if self.encoding not in ENCODINGS:
             raise ValueError(
@@ -65,6 +66,11 @@ class Design:
     @property
     def is_depth(self) -> bool:
         return self.task == "depth"
+
+    @property
+    def predicts(self) -> bool:
+        """False if only the translation was trained."""
+        return self.task != "translation"
 
     @property
     def takes_frames(self) -> bool:

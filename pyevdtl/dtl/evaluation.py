@@ -25,7 +25,8 @@ def samples_for(model: Model, items: list[Item], span: Span, teacher: Teacher | 
     """With a teacher, its predictions stand in for the targets."""
     design = model.design
     frames = design.takes_frames or teacher is not None or model.translator is not None
-    return Samples(items, None if design.takes_frames else span, frames, teacher is None)
+    targets = design.predicts and teacher is None
+    return Samples(items, None if design.takes_frames else span, frames, targets)
 
 
 @torch.no_grad()

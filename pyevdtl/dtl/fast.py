@@ -34,10 +34,10 @@ class Fused(nn.Module):
         if maps.requires_grad or not _has_onednn(maps):
             return (own(maps) if shortcut is None else own(maps).add_(shortcut)).relu_()
         settings = own.padding, own.stride, own.dilation, own.groups
-        if maps.shape not in self._packed:
+        if (weights := self._packed.get(maps.shape)) is None:
             weights = _ONEDNN._reorder_convolution_weight(own.weight, *settings, maps.shape)
             self._packed = {maps.shape: weights}
-        arguments = self._packed[maps.shape], own.bias, *settings
+        arguments = weights, own.bias, *settings
         if shortcut is None:
             return _ONEDNN._convolution_pointwise(maps, *arguments, "relu", [], "")
         return _ONEDNN._convolution_pointwise.binary(

@@ -86,6 +86,8 @@ class Model(nn.Module):
 
         All the events count, so cut them to about `design.duration`.
         """
+        if not self.design.predicts:
+            raise ValueError("this model was trained only to translate; see `infer`")
         result = self.infer(self.encode(events))[0]
         result = result[0] if isinstance(events, Events) else result
         return like(result if is_on_gpu(events.x) else result.cpu(), events.x)

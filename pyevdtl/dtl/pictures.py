@@ -57,6 +57,8 @@ def tiles(
         )
     if image is not None:
         found.append(("translation", _photograph(image[number])))
+    if not design.predicts:
+        return found
     found.append(("depth" if design.is_depth else "classes", shown))
     return found if truth is None else [*found, ("truth", painted(truth[number], design))]
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from pyevdtl.dtl.design import Design
+from pyevdtl.dtl.layers import Decoder
 from pyevdtl.dtl.model import Model
 from pyevdtl.io.tables import naming
 from pyevdtl.weights import describe, load_into, read_weights, write_weights
@@ -74,7 +75,7 @@ def load(path: str | os.PathLike[str], translator: bool = False, **changes: Any)
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write safetensors, with the model's design and a format version."""
-    if not any(isinstance(module, torch.nn.BatchNorm2d) for module in model.decoder.modules()):
+    if not isinstance(model.decoder, Decoder):
         raise ValueError("save the model itself, not its copy for inference")
     write_weights(Path(path), model, description_of(model))
 

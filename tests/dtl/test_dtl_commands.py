@@ -97,6 +97,8 @@ def test_translation_alone_on_the_authors_real_pairs(train, shared_data):
         for n in (1, 30)
     ]
     assert errors[1] < errors[0]
+    with pytest.raises(ValueError, match="trained only to translate"):
+        dtl.load("run1/weights.safetensors").predict(None)
 
 
 def test_ablation_gives_the_spread_over_seeds(train, files):
@@ -167,7 +169,7 @@ def test_bad_settings_fail_before_training(train, files, words, message):
 def test_presets_are_complete(preset):
     config = read_config(DtlConfig, [preset], PRESETS, [], data="data", out="run")
     with torch.device("meta"):
-        assert (dtl.Model(config.model).translator is None) == (preset in ("ce", "frames"))
+        assert (dtl.Model(config.model).translator is None) == (preset in ("ce", "ce_pl", "frames"))
 
 
 @pytest.mark.parametrize("kind", ["classes", "depth"])

@@ -116,6 +116,14 @@ def test_a_saved_model_predicts_the_same_for_any_kind_of_events(tiny, tmp_path, 
     assert torch.is_tensor(batch)
 
 
+def test_a_model_whose_batch_norms_were_shared_between_gpus_is_saved(tiny, tmp_path):
+    model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(tiny())
+    dtl.save(model, tmp_path / "m.safetensors")
+    torch.testing.assert_close(
+        dtl.load(tmp_path / "m.safetensors").state_dict(), model.state_dict()
+    )
+
+
 def test_weights_of_format_version_1_still_open():
     model = dtl.load(Path(__file__).with_name("version1.safetensors"), translator=True)
     outputs = model.branches(torch.linspace(0, 1, 3 * 32 * 32).view(1, 3, 32, 32))

@@ -1,0 +1,2 @@
+# All but the translation's consistency.
+losses: {consistency: 0}
