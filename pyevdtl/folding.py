@@ -1,5 +1,6 @@
 """Merging a network's linear steps, for inference."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import torch
@@ -40,15 +41,21 @@ class EnlargedConvolution(nn.Module):
         maps = maps.contiguous(memory_format=torch.channels_last)
         (count, width, high, wide), rows = coarse.shape, maps.permute(0, 2, 3, 1).flatten(2)
         pixels = coarse.permute(0, 2, 3, 1).reshape(-1, width)
-        across = self._shifts(wide, maps.shape[3]).permute(1, 2, 0).flatten(1)
+        settings = self.align_corners, self.taps.device, self.taps.dtype
+        across = _shifts(wide, maps.shape[3], *settings).permute(1, 2, 0).flatten(1)
         across = across.expand(count * high, -1, -1)
-        for down, taps in zip(self._shifts(high, maps.shape[2]), self.taps, strict=True):
+        for down, taps in zip(_shifts(high, maps.shape[2], *settings), self.taps, strict=True):
             widened = torch.bmm(across, (pixels @ taps).view(count * high, -1, maps.shape[1]))
             rows.baddbmm_(down.expand(count, -1, -1), widened.view(count, high, -1))
         return maps
 
-    def _shifts(self, coarse: int, fine: int) -> Tensor:
-        """[tap, fine, coarse]: enlarging, then shifting by the tap."""
-        identity = torch.eye(coarse, device=self.taps.device)[None]
-        enlarge = F.interpolate(identity, fine, mode="linear", align_corners=self.align_corners)[0]
-        return F.pad(enlarge, (1, 1)).unfold(1, fine, 1).permute(1, 2, 0).to(self.taps).contiguous()
+
+@lru_cache(64)
+@torch.inference_mode(False)
+def _shifts(
+    coarse: int, fine: int, align_corners: bool, device: torch.device, dtype: torch.dtype
+) -> Tensor:
+    """[tap, fine, coarse]: enlarging, then shifting by the tap."""
+    identity = torch.eye(coarse, device=device)[None]
+    enlarge = F.interpolate(identity, fine, mode="linear", align_corners=align_corners)[0]
+    return F.pad(enlarge, (1, 1)).unfold(1, fine, 1).permute(1, 2, 0).to(dtype).contiguous()
