@@ -1,6 +1,5 @@
 """`pyevdtl demo`."""
 
-import json
 import time
 import timeit
 from functools import partial
@@ -13,7 +12,7 @@ import typer
 from pyevdtl._optional import require_extras
 from pyevdtl.cli.options import Json
 from pyevdtl.cli.pictures import Representation, picture
-from pyevdtl.cli.terminal import duration_text, progress, rate_text, say, table
+from pyevdtl.cli.terminal import duration_text, print_json, progress, rate_text, say, table
 from pyevdtl.events import Events, concatenate
 from pyevdtl.io.output import whole_file
 from pyevdtl.io.tracks import Points
@@ -63,7 +62,7 @@ def demo(
             "pictures": [str(out / f"{name}.png") for name in sheets],
             "tracking": tracking,
         }
-        print(json.dumps(facts, indent=2))
+        print_json(facts)
         return
     height, width = events.size
     say(

@@ -1,6 +1,5 @@
 """Printing DTL's scores."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,7 +24,3 @@ def report(columns: Mapping[str, Mapping[str, Any]]) -> None:
     names = dict.fromkeys(name for scores in flat for name in scores)
     rows = [(name, *(number_text(name, scores.get(name, "")) for scores in flat)) for name in names]
     table(rows, ("", *columns) if len(columns) > 1 else ())
-
-
-def print_json(content: Any) -> None:
-    print(json.dumps(content, indent=2))

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from pyevdtl.cli.dtl_scores import number_text, print_json, report
+from pyevdtl.cli.dtl_scores import number_text, report
 from pyevdtl.cli.options import Json
-from pyevdtl.cli.terminal import progress, say, table
+from pyevdtl.cli.terminal import print_json, progress, say, table
 from pyevdtl.cli.training_options import Configs, Out, Overrides
 from pyevdtl.io.output import whole_file
 
@@ -39,9 +39,8 @@ def train(
         configs or [], overrides, data=data, out=out, teacher=teacher, weights=weights
     )
     folder, parts = Path(config.out), runs.checked_data(config)
-    if (
-        scores := runs.train(config, parts, runs.teacher_for(config, folder / runs.TEACHER))[1]
-    ) is None:
+    _, scores = runs.train(config, parts, runs.teacher_for(config, folder / runs.TEACHER))
+    if scores is None:
         return
     if as_json:
         return print_json(scores | {"weights": str(folder / WEIGHTS)})

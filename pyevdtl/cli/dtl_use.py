@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from pyevdtl.cli import options
-from pyevdtl.cli.dtl_scores import print_json, report
+from pyevdtl.cli.dtl_scores import report
 from pyevdtl.cli.dtl_training import TeacherName
-from pyevdtl.cli.terminal import duration_text, progress, say
+from pyevdtl.cli.terminal import duration_text, print_json, progress, say
 from pyevdtl.io.output import whole_file
 
 Weights = Annotated[Path, typer.Argument(metavar="WEIGHTS", help="Ours or the authors'.")]

@@ -1,10 +1,9 @@
 """`pyevdtl info`."""
 
-import json
 from typing import Any
 
 from pyevdtl.cli.options import Json, reads_recording, survey
-from pyevdtl.cli.terminal import duration_text, rate_text, table
+from pyevdtl.cli.terminal import duration_text, print_json, rate_text, table
 from pyevdtl.io import Recording
 
 _SIZE_SOURCES = {
@@ -39,7 +38,7 @@ def info(recording: Recording, as_json: Json = False) -> None:
         "triggers": len(recording.triggers),
     }
     if as_json:
-        print(json.dumps(facts, indent=2))
+        print_json(facts)
     else:
         table(_rows(facts))
 

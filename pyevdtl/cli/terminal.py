@@ -1,5 +1,6 @@
 """Tables, messages and progress. Nothing printed here is read as markup."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +14,10 @@ from pyevdtl.cli import printable
 
 def say(message: str) -> None:
     Console(soft_wrap=True).print(Text(printable(message)))
+
+
+def print_json(content: object) -> None:
+    print(json.dumps(content, indent=2))
 
 
 def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:

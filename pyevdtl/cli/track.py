@@ -1,6 +1,5 @@
 """`pyevdtl track`."""
 
-import json
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from pyevdtl.cli import options
 from pyevdtl.cli import tracking_options as shared
-from pyevdtl.cli.terminal import duration_text, progress, say
+from pyevdtl.cli.terminal import duration_text, print_json, progress, say
 from pyevdtl.cli.writers import VIDEO_CODECS
 from pyevdtl.io import Recording
 from pyevdtl.io.tracks import read_points, writing_tracks
@@ -99,7 +98,7 @@ def track(
     seconds, alive = time.perf_counter() - began, len(run.tracker.current.ids)
     if as_json:
         facts = {"tracks": len(ids), "alive": alive, "steps": steps, "start": run.start}
-        print(json.dumps(facts | {"period": run.period, "seconds_taken": seconds}, indent=2))
+        print_json(facts | {"period": run.period, "seconds_taken": seconds})
         return
     say(
         f"Followed {len(ids)} tracks for {duration_text(steps * run.period)} in {seconds:.1f} s; "

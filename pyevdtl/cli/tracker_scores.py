@@ -1,7 +1,6 @@
 """`pyevdtl tracker score`, `evaluate` and `robustness`."""
 
 import csv
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +8,7 @@ import typer
 
 from pyevdtl.cli import tracking_options as shared
 from pyevdtl.cli.options import Json
-from pyevdtl.cli.terminal import progress, say, table
+from pyevdtl.cli.terminal import print_json, progress, say, table
 from pyevdtl.io.output import whole_file
 from pyevdtl.io.tracks import read_tracks, write_tracks
 from pyevdtl.tracker import scoring
@@ -102,7 +101,7 @@ def robustness(
             csv.writer(file).writerows([experiment.Result._fields, *results])
         experiment.plot(results, picture)
     if as_json:
-        print(json.dumps({"results": [result._asdict() for result in results]}, indent=2))
+        print_json({"results": [result._asdict() for result in results]})
         return
     rows = [
         (kind, f"{level:g}", *(f"{value:.3f}" for value in figures), f"{kept:.1%}")
@@ -143,7 +142,7 @@ def _report(scores: dict[str, Score], missing: list[str], protocol: str, as_json
     if as_json:
         clips = {name: each._asdict() for name, each in scores.items()}
         facts = {"protocol": protocol, "clips": clips, "clips_without_predictions": missing}
-        print(json.dumps(mean._asdict() | facts, indent=2))
+        print_json(mean._asdict() | facts)
         return
     shown = [*scores.items(), *[("mean", mean)] * (len(scores) > 1)]
     rows = [(name, *(f"{value:.4f}" for value in s[:3]), str(s.tracks)) for name, s in shown]

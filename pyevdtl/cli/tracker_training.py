@@ -1,6 +1,5 @@
 """`pyevdtl tracker train` and `finetune`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 from pyevdtl._optional import require_extras
 from pyevdtl.cli import tracking_options as shared
 from pyevdtl.cli.options import Json
-from pyevdtl.cli.terminal import progress, say, table
+from pyevdtl.cli.terminal import print_json, progress, say, table
 from pyevdtl.cli.training_options import Configs, Out, Overrides
 
 Data = Annotated[Path | None, typer.Option(help="A folder of clips.")]
@@ -68,7 +67,7 @@ def _fit(task: Any, as_json: bool) -> None:
         return
     weights = Path(task.run_config.out) / WEIGHTS
     if as_json:
-        print(json.dumps(figures | {"weights": str(weights)}, indent=2))
+        print_json(figures | {"weights": str(weights)})
         return
     table((name, f"{value:g}") for name, value in figures.items())
     say(f"Wrote {weights}")

@@ -34,7 +34,7 @@ def opened(request, tmp_path_factory):
         ):
             file.create_dataset(name, data=column.astype(kind), **STORAGE[request.param])
         file["t_offset"] = 1000
-    recording = ev.open(path, (200, 300))
+    recording = ev.open(path.parent, (200, 300))
     recording.window(0, 10**6)
     return recording, (x, y, t + 1000, p)
 

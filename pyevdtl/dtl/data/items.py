@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ from PIL import Image
 from pyevdtl.dtl.design import Design
 from pyevdtl.events import Events
 from pyevdtl.geometry.corners import grey
-from pyevdtl.io.formats.folder import files_in, load_image
+from pyevdtl.io.formats.folder import files_in, load_image, numerical_order
 from pyevdtl.io.source import Array
 from pyevdtl.io.tables import naming
 
@@ -80,7 +79,7 @@ def last_fifth(items: list[Item]) -> Splits:
 def by_stem(folder: Path, *suffixes: str) -> dict[str, Path]:
     """The folder's files of those kinds, with numbers in their names in numerical order."""
     paths = [path for path in files_in(folder).values() if path.suffix.lower() in suffixes]
-    paths.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), path.stem))
+    paths.sort(key=lambda path: numerical_order(path.stem))
     return {path.stem: path for path in paths}
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,11 @@ def files_in(folder: Path) -> dict[str, Path]:
     """What is not hidden, by its name in lower case."""
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     return {path.name.lower(): path for path in entries if not path.name.startswith(".")}
+
+
+def numerical_order(name: str) -> str:
+    """A sorting key by which frame 9 comes before frame 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name)
 
 
 def events_file(folder: Path) -> Path:
@@ -76,6 +81,9 @@ class Folder(Source):
 
     def spans(self) -> Iterator[Span]:
         return self.events.spans()
+
+    def rereader(self) -> Generator[Block | None, slice, None] | None:
+        return self.events.rereader()
 
     def frames(self) -> Frames:
         return self.events.frames() if self._frames is None else self._frames
@@ -153,7 +161,7 @@ def _images_in_order(folder: Path, count: int) -> list[Path]:
     names = [name for name in files if re.search(f"{_IMAGE}$", name)]
     if len(names) != count:
         raise FormatError(f"it lists {count} times, but the images folder has {len(names)} images")
-    names.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+    names.sort(key=numerical_order)
     return [files[name] for name in names]
 
 
