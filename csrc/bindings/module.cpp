@@ -45,4 +45,6 @@ PYBIND11_MODULE(_core, module) {
   bind_tracking(module);
   bind_in_order(module);
   bind_simulator(module);
+  bind_decoders(module);
+  bind_text(module);
 }

@@ -9,5 +9,7 @@ void bind_learning(pybind11::module_& module);
 void bind_tracking(pybind11::module_& module);
 void bind_in_order(pybind11::module_& module);
 void bind_simulator(pybind11::module_& module);
+void bind_decoders(pybind11::module_& module);
+void bind_text(pybind11::module_& module);
 
 }  // namespace ev::bindings
