@@ -8,9 +8,12 @@
 #include "arithmetic/affinity.h"
 #include "arithmetic/correlation_map.h"
 #include "arithmetic/divergence.h"
+#include "arithmetic/live_surface.h"
 #include "arithmetic/neighbourhood.h"
 #include "arithmetic/patches.h"
 #include "arithmetic/scatter.h"
+#include "arithmetic/tore.h"
+#include "common/event_job.h"
 #include "common/request.h"
 #include "common/table_job.h"
 
@@ -43,6 +46,7 @@ std::array<int64_t, 4> first_faults(const EventColumns& events, Sensor sensor, c
 
 template <class Options>
 void represent(const Options& options, const Request& request, const Queue& queue);
+void represent(const Tore& options, const Request& request, const Queue& queue);
 
 void run(const NeighbourDots& job, const Queue& queue);
 void run(const NeighbourSum& job, const Queue& queue);
@@ -55,6 +59,10 @@ void run(const PatchCentreGradient& job, const Queue& queue);
 void run(const DivergenceJob& job, const Queue& queue);
 void run(const ScatterValues& job, const Queue& queue);
 void run(const GatherValues& job, const Queue& queue);
+void run(const KeepNewest& job, const Queue& queue);
+
+template <PerEventJob Job>
+void run(const Job& job, const Queue& queue);
 
 template <TableJob Job>
 void run(const Job& job, const Queue& queue);

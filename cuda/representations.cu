@@ -5,6 +5,7 @@
 #include "arithmetic/histogram.h"
 #include "arithmetic/time_surface.h"
 #include "arithmetic/voxel_grid.h"
+#include "arithmetic/warping.h"
 #include "cuda/finish.cuh"
 
 // Rows take turns in this much workspace, unless a single one needs more.
@@ -90,6 +91,7 @@ void represent(const Options& options, const Request& request, const Queue& queu
 
 template void represent(const BinnedTimeSurface&, const Request&, const Queue&);
 template void represent(const CountMeanStd&, const Request&, const Queue&);
+template void represent(const EventImage&, const Request&, const Queue&);
 template void represent(const EventStack&, const Request&, const Queue&);
 template void represent(const Histogram&, const Request&, const Queue&);
 template void represent(const TimeSurface&, const Request&, const Queue&);

@@ -17,7 +17,7 @@ EV_DEVICE void for_each_value(const EventValues& job, const Spans& spans, Visit 
       const int64_t event = event_of(span, turn);
       if (event >= span.end) break;
       const int64_t cell = job.cell(places.x[turn], places.y[turn], places.on[turn]);
-      const int64_t first = sample_of(job.samples, event) * job.grid.channels * job.grid.pixels();
+      const int64_t first = job.samples.holding(event) * job.grid.channels * job.grid.pixels();
       for (int64_t c = 0; c < job.values.width; ++c)
         visit(job.values.at<Real>(0, 0, event, c),
               cell < 0 ? -1 : first + c * job.grid.pixels() + cell);

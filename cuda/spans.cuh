@@ -68,14 +68,4 @@ struct Places {
   }
 };
 
-// The sample that holds an event. Always a valid one, whatever the offsets.
-EV_DEVICE int64_t sample_of(const Samples& samples, int64_t event) {
-  int64_t low = 0, high = samples.count - 1;
-  while (low < high) {
-    const int64_t middle = (low + high + 1) / 2;
-    samples.offsets.get<int64_t>(middle) <= event ? low = middle : high = middle - 1;
-  }
-  return low;
-}
-
 }  // namespace ev::gpu

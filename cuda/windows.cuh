@@ -58,7 +58,7 @@ struct Rows {
   EV_DEVICE Range samples_in(Range span) const {
     const Range wanted{range.begin / request.windows, (range.end - 1) / request.windows + 1};
     const Samples& samples = request.samples;
-    return wanted.within({sample_of(samples, span.begin), sample_of(samples, span.end - 1) + 1});
+    return wanted.within({samples.holding(span.begin), samples.holding(span.end - 1) + 1});
   }
 
   // Calls visit(row) on the whole warp, for each row of `samples` that may hold one of its times.

@@ -15,22 +15,35 @@ from pyevdtl.geometry.calibration import Calibration
 from pyevdtl.io import Recording, open, read
 from pyevdtl.ops import (
     BackgroundActivityFilter,
+    HotPixelFilter,
+    LiveTimeSurface,
     RefractoryFilter,
+    add_noise,
     affinity_graph,
     affinity_loss,
     binned_time_surface,
     correlation_map,
     count_mean_std,
+    crop,
     distillation_loss,
+    downsample,
+    drop_events,
+    drop_pixels,
+    event_image,
     event_stack,
     extract_patches,
+    flip,
     frames_to_events,
     histogram,
+    hot_pixels,
     local_correlation,
     rectify,
+    reverse_time,
     scatter_events,
     time_surface,
+    tore,
     voxel_grid,
+    warp,
 )
 
 if "torch" in sys.modules:
@@ -41,9 +54,12 @@ __all__ = [
     "Calibration",
     "EventBatch",
     "Events",
+    "HotPixelFilter",
+    "LiveTimeSurface",
     "Recording",
     "RefractoryFilter",
     "__version__",
+    "add_noise",
     "affinity_graph",
     "affinity_loss",
     "binned_time_surface",
@@ -52,25 +68,35 @@ __all__ = [
     "concatenate",
     "correlation_map",
     "count_mean_std",
+    "crop",
     "distillation_loss",
+    "downsample",
+    "drop_events",
+    "drop_pixels",
+    "event_image",
     "event_stack",
     "extract_patches",
+    "flip",
     "frames_to_events",
     "get_num_threads",
     "histogram",
+    "hot_pixels",
     "local_correlation",
     "open",
     "read",
     "rectify",
+    "reverse_time",
     "scatter_events",
     "set_num_threads",
     "time_surface",
+    "tore",
     "voxel_grid",
+    "warp",
 ]
 
 
 def __getattr__(name: str) -> ModuleType:
     """The larger parts are imported on first use."""
-    if name not in ("dtl", "nn", "sim", "tracker", "transforms"):
+    if name not in ("data", "dtl", "nn", "sim", "tracker", "transforms"):
         raise AttributeError(f"module 'pyevdtl' has no attribute {name!r}")
     return importlib.import_module(f"pyevdtl.{name}")

@@ -37,6 +37,18 @@ def is_on_gpu(array: Array) -> bool:
     return array.is_cuda if is_tensor(array) else is_cupy(array)
 
 
+def is_compiling() -> bool:
+    return "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling()
+
+
+def is_plain_on_cpu(array: Array) -> bool:
+    """Whether a kernel may read it behind torch's back."""
+    if not is_tensor(array):
+        return isinstance(array, np.ndarray)
+    plain = type(array) is sys.modules["torch"].Tensor and not is_compiling()
+    return plain and array.is_cpu and not array.requires_grad
+
+
 def as_array(value: Any) -> Array:
     """`value` itself if the kernels can read it, else a NumPy or CuPy array where it lies."""
     if type(value) is not np.ndarray:

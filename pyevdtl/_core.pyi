@@ -14,6 +14,7 @@ CUDA_ARCHITECTURES: list[int]
 MAX_SIDE: int
 MAX_PIXELS: int
 MAX_BINS: int
+MAX_DEPTH: int
 MAX_RADIUS: int
 MAX_PATCH_SIZE: int
 OUTPUTS_TOGETHER: int
@@ -50,6 +51,8 @@ voxel_grid: _Representation
 count_mean_std: _Representation
 time_surface: _Representation
 binned_time_surface: _Representation
+event_image: _Representation
+tore: _Representation
 
 class _Step:
     """Takes arrays, of which it overwrites one, and then plain settings."""
@@ -73,13 +76,23 @@ divergence: _Step
 divergence_gradient: _Step
 scatter_values: _Step
 gather_values: _Step
+move_events: _Step
+remap_events: _Step
+mark_at_random: _Step
+mark_by_pixel: _Step
+warp_events: _Step
+event_image_gradient: _Step
+keep_newest: _Step
+age_newest: _Step
+select: _Step
 fade_traces: _Step
 slide_templates: _Step
 convolutions: _Step
 
-def first_step_back(t: _View, previous: int, /) -> int: ...
+def first_step_back(place: _Place, t: _View, previous: int, /) -> int: ...
 def filter_background(*arguments: _View | int) -> None: ...
 def filter_refractory(*arguments: _View | int) -> None: ...
+def filter_hot_pixels(*arguments: _View | int) -> None: ...
 def averaged_surfaces(*arguments: _View | float) -> None: ...
 def trace_work(height: int, width: int, /) -> int: ...
 def simulate(

@@ -8,6 +8,7 @@ from pyevdtl import _core
 MAX_SIDE = _core.MAX_SIDE
 MAX_PIXELS = _core.MAX_PIXELS
 MAX_BINS = _core.MAX_BINS
+MAX_DEPTH = _core.MAX_DEPTH
 MAX_OUTPUT_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
 
 

@@ -99,5 +99,12 @@ def assert_matches_twin(result, name, events, tolerance=2e-6, **settings):
     np.testing.assert_allclose(np.asarray(result), expected, rtol=tolerance, atol=tolerance)
 
 
+def rows_of(events):
+    events = events.numpy()
+    return list(
+        zip(*(c.tolist() for c in (events.x, events.y, events.t, events.p > 0)), strict=True)
+    )
+
+
 def check(name, events, **settings):
     assert_matches_twin(getattr(ev, name)(events, **settings), name, events, **settings)

@@ -95,3 +95,21 @@ def binned_time_surface(events, bins=5, window=None):
     for _, y, x, t, on in _on_sensor(sorted(rows, key=lambda row: row[2]), events.size):
         grid[bins * (t - start) // (end - start), on, y, x] = (t - start) / (end - start)
     return grid
+
+
+def tore(events, depth=8, window=None):
+    rows, _, end = _inside(events, window)
+    ages = np.full((2, *events.size, depth), 5_000_000)
+    for _, y, x, t, on in _on_sensor(rows, events.size):
+        ages[on, y, x] = sorted([*ages[on, y, x], end - t])[:depth]
+    return np.maximum(np.log(ages + 1.0) - math.log(151), 0).transpose(0, 3, 1, 2)
+
+
+def event_image(events):
+    """OFF and ON apart."""
+    grid = np.zeros((2, *events.size))
+    for x, y, _, p in _inside(events.replace(window=None), None)[0]:
+        for row, down in _tent(y, events.size[0]):
+            for column, across in _tent(x, events.size[1]):
+                grid[int(p > 0), row, column] += down * across
+    return grid

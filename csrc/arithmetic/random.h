@@ -17,10 +17,17 @@ class Random {
   }
 
   EV_HD uint64_t bits() {
-    uint64_t mixed = state_ += 0x9E3779B97F4A7C15u;
+    uint64_t mixed = state_ += kStep;
     mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9u;
     mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBu;
     return mixed ^ (mixed >> 31);
+  }
+
+  // The generator as it will be after this many draws.
+  EV_HD Random after(uint64_t draws) const {
+    Random later = *this;
+    later.state_ += draws * kStep;
+    return later;
   }
 
   // Strictly between 0 and 1.
@@ -34,6 +41,8 @@ class Random {
   }
 
  private:
+  static constexpr uint64_t kStep = 0x9E3779B97F4A7C15u;
+
   uint64_t state_;
 };
 

@@ -34,6 +34,13 @@ class Array {
   Output output() const;
   Tensor tensor() const;  // with axes of one element added in front
 
+  // Contiguous elements of this type and number.
+  template <class T>
+  T* data_as(int64_t count) const {
+    require(is_type<T>(type) && elements() == count, "match the other arrays in type and size");
+    return reinterpret_cast<T*>(output().data);
+  }
+
   void require(bool condition, const char* demand) const;
 
   const char* name;

@@ -1,25 +1,26 @@
 #include "cpu/in_order.h"
 
 #include "arithmetic/event.h"
-#include "bindings/array.h"
 #include "bindings/module.h"
+#include "bindings/place.h"
 
 namespace ev::bindings {
 namespace {
 
-template <void (*kRule)(const cpu::Filter&, bool)>
-void filter(py::handle x, py::handle y, py::handle t, py::handle p, py::handle newest_,
-            py::handle kept_, int64_t duration, bool setting) {
-  const EventArrays events(kHost, x, y, t, p);
-  const Array newest(kHost, newest_, "the state", true), kept(kHost, kept_, "the mask", true);
-  newest.require(newest.ndim == 2 && newest.type == DType::kInt64, "be (H + 2, W + 2) of int64");
-  kept.require(kept.type == DType::kUInt8 && kept.elements() == events.columns.length(),
-               "have a byte for each event");
-  const cpu::Filter job{events.columns, checked_sensor(newest.shape[0] - 2, newest.shape[1] - 2),
-                        reinterpret_cast<int64_t*>(newest.output().data), duration,
-                        reinterpret_cast<uint8_t*>(kept.output().data)};
-  const py::gil_scoped_release unlocked;
-  kRule(job, setting);
+template <class... Settings>
+void bind_filter(py::module_& module, const char* name,
+                 void (*rule)(const cpu::Filter&, int, Settings...)) {
+  module.def(name, [rule](const CpuPlace& place, py::handle x, py::handle y, py::handle t,
+                          py::handle p, py::handle memory_, py::handle kept_, int64_t duration,
+                          Settings... settings) {
+    const EventArrays events(kHost, x, y, t, p);
+    const Array memory(kHost, memory_, "the state", true), kept(kHost, kept_, "the mask", true);
+    memory.require(memory.ndim == 2, "be (H + 2, W + 2)");
+    const cpu::Filter job{events.columns, checked_sensor(memory.shape[0] - 2, memory.shape[1] - 2),
+                          memory.data_as<int64_t>(memory.elements()), duration,
+                          kept.data_as<uint8_t>(events.columns.length())};
+    run_on_cpu(place, [&](int threads) { rule(job, threads, settings...); });
+  });
 }
 
 void averaged_surfaces(py::handle x, py::handle y, py::handle t, py::handle p, py::handle out_,
@@ -43,11 +44,15 @@ void averaged_surfaces(py::handle x, py::handle y, py::handle t, py::handle p, p
 }  // namespace
 
 void bind_in_order(py::module_& module) {
-  module.def("first_step_back", [](py::handle t, int64_t previous) {
-    return cpu::first_step_back(Array(kHost, t, "t").column(), previous);
+  module.def("first_step_back", [](const CpuPlace& place, py::handle t_, int64_t previous) {
+    const Array t(kHost, t_, "t");
+    const Column times = t.column();
+    return run_on_cpu(place,
+                      [&](int threads) { return cpu::first_step_back(times, previous, threads); });
   });
-  module.def("filter_background", &filter<cpu::filter_background>);
-  module.def("filter_refractory", &filter<cpu::filter_refractory>);
+  bind_filter(module, "filter_background", cpu::filter_background);
+  bind_filter(module, "filter_refractory", cpu::filter_refractory);
+  bind_filter(module, "filter_hot_pixels", cpu::filter_hot_pixels);
   module.def("averaged_surfaces", &averaged_surfaces);
 }
 

@@ -2,6 +2,7 @@
 
 #include "bindings/place.h"
 #include "cpu/learning.h"
+#include "cpu/per_event.h"
 
 namespace ev::bindings {
 

@@ -15,6 +15,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_SIDE") = kMaxSide;
   module.attr("MAX_PIXELS") = kMaxPixels;
   module.attr("MAX_BINS") = kMaxBins;
+  module.attr("MAX_DEPTH") = Tore::kMostDepth;
 
   module.def("available_cpus", &cpu::available_cpus);
   module.def("find_team", &cpu::find_team);
@@ -42,6 +43,7 @@ PYBIND11_MODULE(_core, module) {
 
   bind_representations(module);
   bind_learning(module);
+  bind_per_event(module);
   bind_tracking(module);
   bind_in_order(module);
   bind_simulator(module);

@@ -6,6 +6,7 @@ namespace ev::bindings {
 
 void bind_representations(pybind11::module_& module);
 void bind_learning(pybind11::module_& module);
+void bind_per_event(pybind11::module_& module);
 void bind_tracking(pybind11::module_& module);
 void bind_in_order(pybind11::module_& module);
 void bind_simulator(pybind11::module_& module);

@@ -25,14 +25,18 @@ inline int device_of(const Place& place) {
   return gpu ? std::get<0>(*gpu) : kHost;
 }
 
+// Calls body(threads) without the GIL.
+template <class Body>
+auto run_on_cpu(const CpuPlace& place, Body body) {
+  const py::gil_scoped_release unlocked;
+  const cpu::BorrowedTeam team(std::get<1>(place));
+  return body(greater(std::get<0>(place), 1));
+}
+
 // Calls on_cpu(threads) or on_gpu(queue), without the GIL.
 template <class OnCpu, class OnGpu>
 auto run_at(const Place& place, OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) {
-  if (const CpuPlace* const cpu = std::get_if<CpuPlace>(&place)) {
-    const py::gil_scoped_release unlocked;
-    const cpu::BorrowedTeam team(std::get<1>(*cpu));
-    return on_cpu(greater(std::get<0>(*cpu), 1));
-  }
+  if (const CpuPlace* const cpu = std::get_if<CpuPlace>(&place)) return run_on_cpu(*cpu, on_cpu);
 #if EV_CUDA
   const GpuPlace& gpu = std::get<GpuPlace>(place);
   const auto allocate = [&](int64_t bytes) {

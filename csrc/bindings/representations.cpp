@@ -8,6 +8,7 @@
 #include "arithmetic/histogram.h"
 #include "arithmetic/time_surface.h"
 #include "arithmetic/voxel_grid.h"
+#include "arithmetic/warping.h"
 #include "bindings/module.h"
 #include "bindings/place.h"
 #include "cpu/represent.h"
@@ -109,6 +110,12 @@ void bind_representations(py::module_& module) {
         op.linear = linear;
       });
   bind(module, "binned_time_surface", +[](BinnedTimeSurface& op, int32_t bins) { op.bins = bins; });
+  bind(module, "event_image", +[](EventImage&) {});
+  bind(
+      module, "tore", +[](Tore& op, int32_t depth) {
+        if (depth > Tore::kMostDepth) throw std::invalid_argument("the depth is out of range");
+        op.bins = depth;
+      });
 }
 
 }  // namespace ev::bindings

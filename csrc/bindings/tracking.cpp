@@ -8,12 +8,6 @@
 namespace ev::bindings {
 namespace {
 
-float* floats(const Array& array, int64_t elements) {
-  array.require(array.type == DType::kFloat && array.elements() == elements,
-                "be float32, and match the other arrays");
-  return reinterpret_cast<float*>(array.output().data);
-}
-
 Traces traces_of(int64_t height, int64_t width) {
   const Sensor sensor = checked_sensor(height, width);
   Traces traces{};
@@ -29,11 +23,11 @@ void fade_traces(const Place& place, py::handle counts_, py::handle newest_, py:
       work(device, work_, "work", true);
   Traces job = traces_of(surface.tensor().height, surface.tensor().width);
   job.rates[0] = 1 / brief, job.rates[1] = 1 / medium, job.rates[2] = 1 / lasting;
-  job.counts = floats(counts, 2 * job.pixels());
-  job.newest = floats(newest, 2 * job.pixels());
-  job.before = floats(before, Traces::kTraces * job.pixels());
-  job.surface = floats(surface, Traces::kChannels * job.pixels());
-  job.work = floats(work, job.work_elements());
+  job.counts = counts.data_as<float>(2 * job.pixels());
+  job.newest = newest.data_as<float>(2 * job.pixels());
+  job.before = before.data_as<float>(Traces::kTraces * job.pixels());
+  job.surface = surface.data_as<float>(Traces::kChannels * job.pixels());
+  job.work = work.data_as<float>(job.work_elements());
   run(place, CountCells{job}, FindKept{job}, FadeTraces{job});
 }
 
@@ -47,10 +41,11 @@ void slide_templates(const Place& place, py::handle templates_, py::handle maps_
                "be (N, side, side, C), and no smaller than the templates");
   const int32_t count = maps.shape[0], side = maps.shape[1], channels = maps.shape[3],
                 inner = templates.shape[1];
-  run(place, SlideTemplates{floats(templates, int64_t{count} * inner * inner * channels),
-                            floats(maps, int64_t{count} * side * side * channels),
-                            floats(scores, int64_t{count} * (2 * radius + 1) * (2 * radius + 1)),
-                            count, inner, side, channels, radius});
+  run(place,
+      SlideTemplates{templates.data_as<float>(int64_t{count} * inner * inner * channels),
+                     maps.data_as<float>(int64_t{count} * side * side * channels),
+                     scores.data_as<float>(int64_t{count} * (2 * radius + 1) * (2 * radius + 1)),
+                     count, inner, side, channels, radius});
 }
 
 // Weights, bias, stride, padding and slope.
@@ -69,13 +64,13 @@ void convolutions(const CpuPlace& place, py::handle patches_, py::handle out_, f
     weights.require(outputs % cpu::Convolution::kOutputsTogether == 0 && stride > 0 &&
                         padding >= 0 && padding < kernel && kernel <= side + 2 * padding,
                     "suit the patches");
-    job.layers.push_back({floats(weights, kernel * kernel * channels * outputs),
-                          floats(Array(kHost, bias, "bias"), outputs), kernel, channels, outputs,
-                          stride, padding, slope});
+    job.layers.push_back({weights.data_as<float>(kernel * kernel * channels * outputs),
+                          Array(kHost, bias, "bias").data_as<float>(outputs), kernel, channels,
+                          outputs, stride, padding, slope});
     side = job.layers.back().side_after(side), channels = outputs;
   }
-  job.out = floats(out, job.patches.samples * side * side * channels);
-  run_at(place, [&](int threads) { cpu::run(job, threads); }, [](const auto&) {});
+  job.out = out.data_as<float>(job.patches.samples * side * side * channels);
+  run_on_cpu(place, [&](int threads) { cpu::run(job, threads); });
 }
 
 }  // namespace

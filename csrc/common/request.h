@@ -38,6 +38,16 @@ struct Samples {
     return events.slice(part.begin, part.end);
   }
 
+  // The sample that holds an event. Always a valid one, whatever the offsets.
+  EV_HD int64_t holding(int64_t event) const {
+    int64_t low = 0, high = count - 1;
+    while (low < high) {
+      const int64_t middle = (low + high + 1) / 2;
+      offsets.get<int64_t>(middle) <= event ? low = middle : high = middle - 1;
+    }
+    return low;
+  }
+
   // For offsets in host memory.
   void check() const {
     int64_t previous = 0;
@@ -64,6 +74,17 @@ struct Request {
 
   EV_HD int64_t rows() const { return samples.count * windows; }
   EV_HD bool infers_window(int64_t row) const { return ends[row] == kNoWindow; }
+
+  // For offsets and windows in host memory.
+  void check() const {
+    samples.check();
+    for (int64_t row = 0; row < rows(); ++row) {
+      if (ends[row] >= starts[row]) continue;
+      throw std::invalid_argument("window " + std::to_string(row) + " ends before it starts: (" +
+                                  std::to_string(starts[row]) + ", " + std::to_string(ends[row]) +
+                                  ")");
+    }
+  }
 };
 
 }  // namespace ev

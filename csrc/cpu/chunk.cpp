@@ -20,6 +20,10 @@ void convert(const Column& coordinates, uint16_t* pixels) {
   convert_with(coordinates, pixels, [](auto value) { return nearest_pixel(value); });
 }
 
+void convert(const Column& coordinates, double* positions) {
+  convert_with(coordinates, positions, [](auto value) { return static_cast<double>(value); });
+}
+
 void convert(const Column& polarities, int8_t* on) {
   convert_with(polarities, on, [](auto value) -> int8_t { return is_on(value); });
 }

@@ -60,6 +60,7 @@ struct Chunk {
 constexpr int32_t kNoBin = -(1 << 30);
 
 void convert(const Column& coordinates, uint16_t* pixels);
+void convert(const Column& coordinates, double* positions);
 void convert(const Column& polarities, int8_t* on);
 void convert(const Column& times, int64_t* microseconds);
 

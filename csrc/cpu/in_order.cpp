@@ -1,30 +1,17 @@
 #include "cpu/in_order.h"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "cpu/chunk.h"
+#include "common/range.h"
+#include "cpu/columns.h"
+#include "cpu/each_event.h"
+#include "cpu/memory.h"
+#include "cpu/search.h"
 
 namespace ev::cpu {
 namespace {
-
-// Calls visit(index, x, y, t, on) for each event inside the sensor, and skip(index) for the rest.
-template <class Visit, class Skip>
-void for_each_event(const EventColumns& events, Sensor sensor, Visit visit, Skip skip) {
-  ColumnReader<uint16_t> xs(events.x), ys(events.y);
-  ColumnReader<int64_t> ts(events.t);
-  ColumnReader<int8_t> ps(events.p);
-  for (int64_t begin = 0; begin < events.length(); begin += kChunk) {
-    const int count = lesser<int64_t>(kChunk, events.length() - begin);
-    const uint16_t *const x = xs.read(begin, count), *const y = ys.read(begin, count);
-    const int64_t* const t = ts.read(begin, count);
-    const int8_t* const p = ps.read(begin, count);
-    for (int i = 0; i < count; ++i) {
-      x[i] < sensor.width&& y[i] < sensor.height ? visit(begin + i, x[i], y[i], t[i], is_on(p[i]))
-                                                 : skip(begin + i);
-    }
-  }
-}
 
 // Calls keeps(its pixel's entry, the step between rows, t) for each event.
 template <class Rule>
@@ -32,8 +19,8 @@ void filter(const Filter job, Rule keeps) {
   const int64_t row = job.sensor.width + 2;
   for_each_event(
       job.events, job.sensor,
-      [=](int64_t index, int x, int y, int64_t t, bool) {
-        job.kept[index] = keeps(job.newest + (y + 1) * row + x + 1, row, t);
+      [=](int64_t index, int x, int y, int64_t t, bool) mutable {
+        job.kept[index] = keeps(job.memory + (y + 1) * row + x + 1, row, t);
       },
       [=](int64_t index) { job.kept[index] = false; });
 }
@@ -44,37 +31,102 @@ int64_t gap(int64_t later, int64_t earlier) {
                                                                                    : difference;
 }
 
+// For a rule whose memory is each pixel's last time, and which looks back no further than the
+// duration. Each later thread rebuilds that much of the memory from the events before its share.
+template <class Rule>
+void filter_in_shares(const Filter& job, int threads, Rule keeps) {
+  const int64_t row = job.sensor.width + 2, cells = row * (job.sensor.height + 2);
+  const Range all{0, job.events.length()};
+  const int shares = lesser<int64_t>(threads_for(all.size() * 2.0, threads), all.size() / cells);
+  const auto time = [&](int64_t index) {
+    return *ColumnReader<int64_t>(job.events.t).read(index, 1);
+  };
+  // The drop-ins start every pixel at t = 0 or just before, which is not older than such events.
+  if (shares < 2 || time(0) < 0) return filter(job, keeps);
+  const Scratch copies((shares - 1) * cells * sizeof(int64_t));
+  const auto memory_of = [&](int64_t share) {
+    return share == shares - 1 ? job.memory : copies.data<int64_t>() + share * cells;
+  };
+  for (int share = 0; share < shares - 1; ++share) std::copy_n(job.memory, cells, memory_of(share));
+  parallel_for(shares, shares, [&](int64_t share) {
+    const Range own = all.part(share, shares);
+    int64_t* const memory = memory_of(share);
+    int64_t first = own.begin;
+    while (first > 0 && gap(time(own.begin), time(first - 1)) <= job.duration)
+      first = greater<int64_t>(first - kChunk, 0);
+    const auto recall = [=](int64_t, int x, int y, int64_t t, bool) {
+      memory[(y + 1) * row + x + 1] = t;
+    };
+    for_each_event(job.events.slice(first, own.begin), job.sensor, recall, [](int64_t) {});
+    filter({job.events.slice(own.begin, own.end), job.sensor, memory, job.duration,
+            job.kept + own.begin},
+           keeps);
+  });
+  vectorised([memory = job.memory, others = copies.data<int64_t>(), shares, cells](auto) {
+    for (int64_t share = 0; share < shares - 1; ++share) {
+      for (int64_t i = 0, n = cells; i < n; ++i)
+        memory[i] = greater(memory[i], others[share * n + i]);
+    }
+  });
+}
+
 }  // namespace
 
-int64_t first_step_back(const Column& times, int64_t previous) {
-  return visit_dtype(times.type, [&](auto zero) {
-    int64_t index = 0;
-    for (; index < times.length; ++index) {
-      const auto t = static_cast<int64_t>(times.get<decltype(zero)>(index));
-      if (t < previous) break;
-      previous = t;
-    }
-    return index;
-  });
+int64_t first_step_back(const Column& times, int64_t previous, int threads) {
+  if (times.length == 0 || *ColumnReader<int64_t>(times).read(0, 1) < previous) return 0;
+  return first_found<1>({1, times.length}, threads, [&](Range run, int) {
+    return with_elements(times, [=](auto get) {
+      return first_where<uint64_t>(run, [=](int64_t i) { return get(i) < get(i - 1); });
+    });
+  })[0];
 }
 
-void filter_background(const Filter& job, bool diagonals) {
-  filter(job, [diagonals, duration = job.duration](int64_t* own, int64_t row, int64_t t) {
-    int64_t newest = greater(greater(own[-1], own[1]), greater(own[-row], own[row]));
-    if (diagonals) {
-      newest = greater(newest, greater(greater(own[-row - 1], own[-row + 1]),
-                                       greater(own[row - 1], own[row + 1])));
-    }
+void filter_background(const Filter& job, int threads, bool diagonals, int64_t support) {
+  // Calls visit(time) for each neighbour, and then stores this event's.
+  const auto around = [diagonals](int64_t* own, int64_t row, int64_t t, auto visit) {
+    visit(own[-1]), visit(own[1]), visit(own[-row]), visit(own[row]);
+    if (diagonals)
+      visit(own[-row - 1]), visit(own[-row + 1]), visit(own[row - 1]), visit(own[row + 1]);
     *own = t;
-    return gap(t, newest) < duration;
+  };
+  const int64_t duration = job.duration;
+  if (support == 1) {
+    return filter_in_shares(job, threads, [=](int64_t* own, int64_t row, int64_t t) {
+      int64_t newest = kNever;
+      around(own, row, t, [&](int64_t other) { newest = greater(newest, other); });
+      return gap(t, newest) < duration;
+    });
+  }
+  filter_in_shares(job, threads, [=](int64_t* own, int64_t row, int64_t t) {
+    int64_t recent = 0;
+    around(own, row, t, [&](int64_t other) { recent += gap(t, other) < duration; });
+    return recent >= support;
   });
 }
 
-void filter_refractory(const Filter& job, bool since_kept) {
-  filter(job, [since_kept, duration = job.duration](int64_t* own, int64_t, int64_t t) {
+void filter_refractory(const Filter& job, int threads, bool since_kept) {
+  const auto keeps = [since_kept, duration = job.duration](int64_t* own, int64_t, int64_t t) {
     const bool kept = gap(t, *own) > duration;
     *own = kept | !since_kept ? t : *own;
     return kept;
+  };
+  since_kept ? filter(job, keeps) : filter_in_shares(job, threads, keeps);
+}
+
+// A pixel's memory is its last period's number, whether the one before was hot, and its count.
+void filter_hot_pixels(const Filter& job, int, int64_t most, int64_t origin) {
+  constexpr uint32_t kWasHot = 1u << 31;
+  const uint64_t duration = greater<int64_t>(job.duration, 1);
+  const uint32_t limit = clamp<int64_t>(most, 0, kWasHot - 2);
+  filter(job, [=, period = uint32_t{0}, next = duration](int64_t* own, int64_t, int64_t t) mutable {
+    if (const uint64_t offset = static_cast<uint64_t>(t) - origin; offset >= next)
+      period = offset / duration, next = offset - offset % duration + duration;
+    const uint32_t since = period - static_cast<uint32_t>(*own >> 32), held = *own;
+    const uint32_t fresh = since == 1 && (held & ~kWasHot) > limit ? kWasHot : 0;
+    const uint32_t before = since == 0 ? held : fresh;
+    const uint32_t now = before + ((before & ~kWasHot) <= limit);
+    *own = static_cast<int64_t>(uint64_t{period} << 32 | now);
+    return now <= limit;
   });
 }
 

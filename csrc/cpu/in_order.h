@@ -1,4 +1,4 @@
-// The ops whose result depends on the events' order. Each is one pass on one thread.
+// The ops whose result depends on the events' order.
 #pragma once
 
 #include "common/views.h"
@@ -8,21 +8,25 @@ namespace ev::cpu {
 constexpr int64_t kNever = INT64_MIN;
 
 // The first event that is earlier than the one before it, or than `previous`; else the length.
-int64_t first_step_back(const Column& times, int64_t previous);
+int64_t first_step_back(const Column& times, int64_t previous, int threads);
 
 struct Filter {
   EventColumns events;
   Sensor sensor;
-  int64_t* newest;  // (H + 2, W + 2): each pixel's last time, within a border of kNever
+  int64_t* memory;  // (H + 2, W + 2): a number for each pixel, within a border. All start as kNever
   int64_t duration;
   uint8_t* kept;  // for each event; none outside the sensor is
 };
 
-// Keeps an event if a neighbouring pixel fired less than `duration` before it.
-void filter_background(const Filter& job, bool diagonals);
+// Keeps an event if `support` neighbouring pixels fired less than `duration` before it.
+void filter_background(const Filter& job, int threads, bool diagonals, int64_t support);
 
 // Keeps an event if more than `duration` has passed at its pixel since the last, or last kept, one.
-void filter_refractory(const Filter& job, bool since_kept);
+void filter_refractory(const Filter& job, int threads, bool since_kept);
+
+// Keeps an event unless its pixel has fired over `most` times in this period, or did in the last.
+// Periods of `duration` run from `origin`.
+void filter_hot_pixels(const Filter& job, int threads, int64_t most, int64_t origin);
 
 // HATS (Sironi et al., 2018).
 struct AveragedSurfaces {

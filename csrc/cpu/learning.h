@@ -1,9 +1,10 @@
-// The learning ops' jobs on the CPU. Each output element is summed by one thread in a fixed order.
+// Jobs on the CPU. Each output element is summed by one thread in a fixed order.
 #pragma once
 
 #include "arithmetic/affinity.h"
 #include "arithmetic/correlation_map.h"
 #include "arithmetic/divergence.h"
+#include "arithmetic/live_surface.h"
 #include "arithmetic/neighbourhood.h"
 #include "arithmetic/patches.h"
 #include "arithmetic/scatter.h"
@@ -24,6 +25,7 @@ void run(const PatchCentreGradient& job, int threads);
 void run(const DivergenceJob& job, int threads);
 void run(const ScatterValues& job, int threads);
 void run(const GatherValues& job, int threads);
+void run(const KeepNewest& job, int threads);
 
 template <TableJob Job>
 void run(const Job& job, int threads) {

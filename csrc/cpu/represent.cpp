@@ -9,15 +9,6 @@
 namespace ev::cpu {
 namespace {
 
-void check_windows(const Request& request) {
-  for (int64_t row = 0; row < request.rows(); ++row) {
-    if (request.ends[row] >= request.starts[row]) continue;
-    throw std::invalid_argument("window " + std::to_string(row) + " ends before it starts: (" +
-                                std::to_string(request.starts[row]) + ", " +
-                                std::to_string(request.ends[row]) + ")");
-  }
-}
-
 void represent_window(const Kernels& kernels, const WindowEvents& events, Output out, int threads) {
   if (events.count() > kMaxWindowEvents) {
     throw std::invalid_argument("a window may hold at most 2^31 - 1 events");
@@ -39,18 +30,16 @@ bool represent_sample(const Kernels& kernels, const Request& request, int64_t sa
   const EventColumns columns = request.samples[sample];
   const TimeIndex index(columns.t, may_guess, threads);
   const int64_t cells = kernels.output_cells(), first_row = sample * request.windows;
-  const auto window_of = [&](int64_t number) {
-    const int64_t row = first_row + number;
-    return request.infers_window(row) ? index.inferred_window(kernels.shape.closed_window)
-                                      : Window::half_open(request.starts[row], request.ends[row]);
+  const auto window = [&](int64_t number) {
+    return window_of(request, first_row + number, index, kernels.shape.closed_window);
   };
   const auto cost = [&](int64_t number) {
-    const int64_t events = index.events_of(index.candidates(window_of(number))).size();
+    const int64_t events = index.events_of(index.candidates(window(number))).size();
     return accumulation_cost(events, cells * size_of(request.out.type));
   };
   parallel_jobs(request.windows, threads, cost, [&](int64_t number, int own_threads) {
     if (index.is_refuted()) return;
-    const WindowEvents events(columns, index, window_of(number), kernels.shape);
+    const WindowEvents events(columns, index, window(number), kernels.shape);
     represent_window(kernels, events, request.out.at((first_row + number) * cells), own_threads);
   });
   return index.confirm(threads);
@@ -59,8 +48,7 @@ bool represent_sample(const Kernels& kernels, const Request& request, int64_t sa
 }  // namespace
 
 void represent_with(const Kernels& kernels, const Request& request, int threads) {
-  request.samples.check();
-  check_windows(request);
+  request.check();
   const int64_t sample_bytes = request.windows * kernels.output_cells() * size_of(request.out.type);
   prefer_huge_pages(request.out.data, request.samples.count * sample_bytes);
   const auto cost = [&](int64_t sample) {

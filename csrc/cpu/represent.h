@@ -1,10 +1,18 @@
 // Any representation, for every sample and window of a request.
 #pragma once
 
+#include "arithmetic/tore.h"
 #include "common/request.h"
 #include "cpu/accumulate.h"
 
 namespace ev::cpu {
+
+inline Window window_of(const Request& request, int64_t row, const TimeIndex& index, bool closed) {
+  return request.infers_window(row) ? index.inferred_window(closed)
+                                    : Window::half_open(request.starts[row], request.ends[row]);
+}
+
+void represent(const Tore& options, const Request& request, int threads);
 
 void represent_with(const Kernels& kernels, const Request& request, int threads);
 

@@ -1,61 +1,38 @@
 #include "cpu/validate.h"
 
-#include <mutex>
-
 #include "arithmetic/validity.h"
 #include "cpu/columns.h"
-#include "cpu/threads.h"
+#include "cpu/search.h"
 
 namespace ev::cpu {
 namespace {
 
+enum Rule { kX, kY, kTime, kBit, kSign, kRules };
+
 template <class Valid>
-int64_t first_invalid(const Column& column, int threads, Valid valid) {
-  constexpr int64_t kRun = 8192;
-  int64_t first = column.length;
-  std::mutex mutex;
-  threads = threads_for(column.length * 0.1, threads);
-  parallel_shares(column.length, threads, [&](int64_t begin, int64_t end) {
-    const int64_t found = with_elements(column, [=](auto get) {
-      // A loop that cannot stop early vectorises; only a bad run is searched.
-      for (int64_t run = begin; run < end; run += kRun) {
-        const int64_t stop = lesser(run + kRun, end);
-        std::conditional_t<(sizeof(get(0)) < 4), uint8_t, uint32_t> bad = 0;
-        for (int64_t i = run; i < stop; ++i) bad |= !valid(get(i));
-        for (int64_t i = run; bad && i < stop; ++i) {
-          if (!valid(get(i))) return i;
-        }
-      }
-      return column.length;
-    });
-    const std::lock_guard lock(mutex);
-    first = lesser(first, found);
+int64_t first_invalid(const Column& column, Range run, Valid valid) {
+  return with_elements(column, [=](auto get) {
+    using Flag = std::conditional_t<(sizeof(get(0)) < 4), uint8_t, uint32_t>;
+    return first_where<Flag>(run, [=](int64_t i) { return !valid(get(i)); });
   });
-  return first;
-}
-
-int64_t first_bad_coordinate(const Column& column, uint16_t side, int threads) {
-  return first_invalid(column, threads, [side](auto x) { return is_valid_coordinate(x, side); });
-}
-
-// The first event at which the column fits neither {0, 1} nor {-1, +1}.
-int64_t first_bad_polarity(const Column& column, int threads) {
-  const int64_t as_bit = first_invalid(column, threads, [](auto p) { return is_bit(p); });
-  if (as_bit == column.length) return as_bit;
-  return greater(as_bit, first_invalid(column, threads, [](auto p) { return is_sign(p); }));
-}
-
-int64_t first_bad_time(const Column& column, int threads) {
-  if (column.type != DType::kUInt64) return column.length;
-  return first_invalid(column, threads, [](auto t) { return is_valid_time(t); });
 }
 
 }  // namespace
 
 std::array<int64_t, 4> first_faults(const EventColumns& events, Sensor sensor, int threads) {
-  return {first_bad_coordinate(events.x, sensor.width, threads),
-          first_bad_coordinate(events.y, sensor.height, threads), first_bad_time(events.t, threads),
-          first_bad_polarity(events.p, threads)};
+  const auto first = first_found<kRules>({0, events.length()}, threads, [&](Range run, int rule) {
+    if (rule == kBit) return first_invalid(events.p, run, [](auto p) { return is_bit(p); });
+    if (rule == kSign) return first_invalid(events.p, run, [](auto p) { return is_sign(p); });
+    if (rule == kTime) {
+      if (events.t.type != DType::kUInt64) return run.end;
+      return first_invalid(events.t, run, [](auto t) { return is_valid_time(t); });
+    }
+    const uint16_t side = rule == kX ? sensor.width : sensor.height;
+    return first_invalid(rule == kX ? events.x : events.y, run,
+                         [side](auto at) { return is_valid_coordinate(at, side); });
+  });
+  // Polarity is at fault once it fits neither {0, 1} nor {-1, +1}.
+  return {first[kX], first[kY], first[kTime], greater(first[kBit], first[kSign])};
 }
 
 }  // namespace ev::cpu

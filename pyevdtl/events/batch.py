@@ -22,6 +22,7 @@ from pyevdtl._arrays import (
     type_name,
 )
 from pyevdtl.events.columns import Columns
+from pyevdtl.events.selecting import masked_offsets
 from pyevdtl.events.stream import Events
 from pyevdtl.events.times import NO_WINDOW
 
@@ -47,6 +48,10 @@ class EventBatch(Columns):
         joined = Events._trusted(self.x, self.y, self.t, self.p, self.size, None)._map(convert)
         window = None if self.window is None else (convert(self.window[0]), convert(self.window[1]))
         return type(self)(joined, convert(self.offsets), window)
+
+    def select(self, mask: Array) -> Self:
+        mask = like(mask, self.x)
+        return super().select(mask)._with(offsets=masked_offsets(self.offsets, mask))
 
     def __len__(self) -> int:
         return self.offsets.shape[0] - 1

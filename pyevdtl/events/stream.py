@@ -8,6 +8,7 @@ import numpy as np
 from pyevdtl._arrays import Array, as_array, astype, is_tensor, kind_of, like, on_device_of
 from pyevdtl.events.checks import check_layout, check_values, inside_sensor, sensor_size
 from pyevdtl.events.columns import Columns
+from pyevdtl.events.selecting import masked
 from pyevdtl.events.times import single_window, to_microseconds
 
 _FIELD_NAMES = {
@@ -66,8 +67,7 @@ class Events(Columns):
             t = to_microseconds(t, time_unit)
         if drop_outside:
             with on_device_of(x):
-                inside = inside_sensor(x, y, self.size)
-                x, y, t, p = x[inside], y[inside], t[inside], p[inside]
+                x, y, t, p = masked((x, y, t, p), inside_sensor(x, y, self.size))
         if check:
             check_values(x, y, t, p, self.size)
         self.x, self.y, self.t, self.p = x, y, t, p
@@ -137,6 +137,8 @@ class Events(Columns):
             selection = like(selection, self.x)
             if selection.ndim != 1:
                 raise TypeError("select events with a slice, a mask or an array of indices")
+            if kind_of(selection) == "b":
+                return self.select(selection)
         with on_device_of(self.x):
             return self._map(lambda column: column[selection])
 

@@ -26,8 +26,8 @@ _FLOATS = ("float32", "float64", "float16", "bfloat16")
 class Step:
     """A function of (launch, *arguments) that checks, allocates and launches; and its torch op."""
 
-    def __init__(self, schema: str, function: Callable[..., Any]) -> None:
-        self.schema = schema
+    def __init__(self, schema: str, function: Callable[..., Any], gradient: bool) -> None:
+        self.schema, self.gradient = schema, gradient
         self.name = schema.partition("(")[0]
         self.function = function
         STEPS.append(self)
@@ -44,8 +44,8 @@ class Step:
 STEPS: list[Step] = []
 
 
-def step(schema: str) -> Callable[[Callable[..., Any]], Step]:
-    return lambda function: Step(schema, function)
+def step(schema: str, gradient: bool = True) -> Callable[[Callable[..., Any]], Step]:
+    return lambda function: Step(schema, function, gradient)
 
 
 def as_arrays(**named: Any) -> list[Array]:

@@ -9,6 +9,7 @@ from pyevdtl import _core
 from pyevdtl._arrays import Array, as_array, empty, is_on_gpu, is_tensor, on_device_of, place_of
 from pyevdtl._native import launch
 from pyevdtl.events import EventBatch, Events
+from pyevdtl.ops.per_sample import columns_of
 from pyevdtl.ops.windows import Window, resolve
 
 _FLOAT32 = np.dtype(np.float32)
@@ -45,15 +46,7 @@ class Representation:
         dtype: Any,
         out: Array | None,
     ) -> Array:
-        if isinstance(events, Events):
-            offsets = None
-        elif isinstance(events, EventBatch):
-            offsets = events.offsets
-        else:
-            raise TypeError(
-                f"{self.name} takes Events or a batch from collate, got {type(events).__name__}; "
-                "wrap an array with Events.from_array"
-            )
+        offsets = columns_of(events)[-1]
         starts, ends = resolve(events, window)
         if is_tensor(events.x):
             import pyevdtl.torch_ops.representations as tensors

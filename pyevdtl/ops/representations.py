@@ -14,7 +14,7 @@ Below, s is +1 for ON and -1 for OFF, and u = (t - start) / (end - start).
 from typing import Any, Literal
 
 from pyevdtl._arrays import Array
-from pyevdtl._limits import MAX_BINS
+from pyevdtl._limits import MAX_BINS, MAX_DEPTH
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.arguments import is_second, number, whole_number
 from pyevdtl.ops.representation import Representation
@@ -26,6 +26,7 @@ _voxel_grid = Representation("voxel_grid", "int bins, bool normalize", lambda bi
 _count_mean_std = Representation("count_mean_std", "bool released_order", lambda _: (6,))
 _time_surface = Representation("time_surface", "float tau, bool linear", lambda *_: (2,))
 _binned_time_surface = Representation("binned_time_surface", "int bins", lambda bins: (bins, 2))
+_tore = Representation("tore", "int depth", lambda depth: (2, depth))
 
 
 def histogram(
@@ -156,3 +157,23 @@ def binned_time_surface(
     """
     settings = (whole_number("bins", bins, 1, MAX_BINS),)
     return _binned_time_surface(events, settings, window, dtype, out)
+
+
+def tore(
+    events: Events | EventBatch,
+    depth: int = 8,
+    *,
+    window: Window = None,
+    dtype: Any = None,
+    out: Array | None = None,
+) -> Array:
+    """The TORE volume (Baldwin et al., 2022) of shape (2, depth, H, W): OFF then ON, newest first.
+
+    Each is ln((age + 1) / 151), with the age at the window's end held between 150 microseconds
+    and 5 seconds. A missing event counts as the oldest, so empty cells are 10.41 and not 0.
+
+    >>> events = Events([0, 0], [0, 0], [0, 1000], [1, 1], size=(1, 1))
+    >>> tore(events, depth=3, dtype=float)[1, :, 0, 0].round(2).tolist()
+    [0.0, 1.89, 10.41]
+    """
+    return _tore(events, (whole_number("depth", depth, 1, MAX_DEPTH),), window, dtype, out)

@@ -4,8 +4,7 @@ from pyevdtl import _core
 from pyevdtl._arrays import Array, astype, contiguous, empty, type_name
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.dense import Launch, as_arrays, check_floats, step, sum_type
-
-_EVENTS = "Tensor x, Tensor y, Tensor t, Tensor p, Tensor? offsets"
+from pyevdtl.ops.per_sample import SCHEMA, columns_of, samples_in
 
 
 def scatter_events(
@@ -22,19 +21,16 @@ def scatter_events(
     >>> scatter_events(events, np.array([0.5, 2.0, 4.0])).tolist()
     [[0.5, 6.0]]
     """
+    *_, offsets = columns = columns_of(events)
     _, values = as_arrays(events=events.x, values=values)
-    offsets = events.offsets if isinstance(events, EventBatch) else None
     table = values[:, None] if values.ndim == 1 else values
-    columns = events.x, events.y, events.t, events.p, offsets
-    grid = _scatter(table, *columns, *events.size, bool(split_polarity))
+    grid = scatter(table, *columns, *events.size, bool(split_polarity))
     leading = (*(() if offsets is None else grid.shape[:1]), *((2,) if split_polarity else ()))
     return grid.reshape(*leading, *values.shape[1:], *events.size)
 
 
-@step(
-    f"scatter_events(Tensor values, {_EVENTS}, SymInt height, SymInt width, bool split) -> Tensor"
-)
-def _scatter(
+@step(f"scatter_events(Tensor values, {SCHEMA}, SymInt height, SymInt width, bool split) -> Tensor")
+def scatter(
     launch: Launch,
     values: Array,
     x: Array,
@@ -49,13 +45,13 @@ def _scatter(
     check_floats("values", values, "NC")
     if values.shape[0] != x.shape[0]:
         raise ValueError(f"{x.shape[0]} events need as many values, got {tuple(values.shape)}")
-    samples, sums = 1 if offsets is None else offsets.shape[0] - 1, sum_type(values)
+    samples, sums = samples_in(offsets), sum_type(values)
     grid = empty(values, (samples, (2 if split else 1) * values.shape[1], height, width), sums)
     launch(_core.scatter_values, x, y, t, p, offsets, astype(values, sums), grid, split)
     return astype(grid, type_name(values))
 
 
-@step(f"scatter_events_backward(Tensor grad, {_EVENTS}, bool split) -> Tensor")
+@step(f"scatter_events_backward(Tensor grad, {SCHEMA}, bool split) -> Tensor")
 def _scatter_backward(
     launch: Launch,
     grad: Array,

@@ -1,6 +1,5 @@
 """From a `window=` argument to one start and end for each row of the output."""
 
-import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +8,7 @@ from pyevdtl._arrays import (
     Array,
     astype,
     broadcast,
+    is_compiling,
     is_on_gpu,
     is_tensor,
     kind_of,
@@ -31,7 +31,7 @@ def resolve(events: Events | EventBatch, window: Window) -> tuple[Any, Any]:
     start, end = edges_of(window)
     if isinstance(start, int) and isinstance(end, int):
         return single_window(window)
-    starts, ends = _as_times(start, events.x), _as_times(end, events.x)
+    starts, ends = as_times(start, events.x), as_times(end, events.x)
     if starts.ndim and ends.ndim and starts.shape != ends.shape:
         raise ValueError(
             f"the window has starts of shape {tuple(starts.shape)} and ends of {tuple(ends.shape)}"
@@ -55,7 +55,7 @@ def resolve(events: Events | EventBatch, window: Window) -> tuple[Any, Any]:
 def _check_order_on_host(start: Any, end: Any) -> None:
     """A GPU kernel cannot raise, and takes a reversed window as empty."""
     on_host = (list, tuple, np.ndarray, np.integer, int)
-    if isinstance(start, on_host) and isinstance(end, on_host) and not _is_compiling():
+    if isinstance(start, on_host) and isinstance(end, on_host) and not is_compiling():
         starts, ends = np.broadcast_arrays(start, end)
         for row in np.flatnonzero(ends < starts)[:1]:
             raise ValueError(
@@ -63,11 +63,7 @@ def _check_order_on_host(start: Any, end: Any) -> None:
             )
 
 
-def _is_compiling() -> bool:
-    return "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling()
-
-
-def _as_times(edge: Any, model: Array) -> Array:
+def as_times(edge: Any, model: Array) -> Array:
     if isinstance(edge, int) and is_tensor(model):
         # Unlike as_tensor, this lets torch.compile keep the value symbolic.
         return model.new_full((), edge, dtype=library_of(model).int64)

@@ -1,4 +1,4 @@
-"""The learning ops' steps as torch ops, with their gradients and autocast rules."""
+"""The ops' steps as torch ops, with their gradients and autocast rules."""
 
 from collections.abc import Callable
 from functools import partial, reduce
@@ -10,12 +10,14 @@ from torch import Tensor
 import pyevdtl.ops  # noqa: F401  (defines the steps)
 from pyevdtl._native import launch
 from pyevdtl.ops.dense import STEPS
-from pyevdtl.torch_ops.library import LIBRARY, define
+from pyevdtl.torch_ops.library import LIBRARY, define, define_without_gradient
 
 OPS: dict[str, Any] = {}
 
 for _step in STEPS:
-    define(_step.schema, partial(_step.function, launch), partial(_step.function, lambda *_: None))
+    (define if _step.gradient else define_without_gradient)(
+        _step.schema, partial(_step.function, launch), partial(_step.function, lambda *_: None)
+    )
     OPS[_step.name] = getattr(torch.ops.pyevdtl, _step.name).default
 
 
@@ -100,6 +102,16 @@ def _(op: Any, wanted: Any, grad: Tensor, *kept: Any) -> Any:
 @_differentiate("scatter_events", lambda inputs, output: (*inputs[1:6], inputs[8]))
 def _(op: Any, wanted: Any, grad: Tensor, *kept: Any) -> Any:
     return (op(grad, *kept),)
+
+
+@_differentiate("warp_events", lambda inputs, out: (*out[1:], *inputs[2:5], *inputs[5].shape[-2:]))
+def _(op: Any, wanted: Any, grad: Tensor, *kept: Any) -> Any:
+    return *grad, None, None, None, op(grad, *kept) if wanted[5] else None
+
+
+@_differentiate("event_image", lambda inputs, output: inputs[:5])
+def _(op: Any, wanted: Any, grad: Tensor, *kept: Any) -> Any:
+    return op(grad, *kept).unbind()
 
 
 def _promote(op: Any, key: Any, *arguments: Any) -> Any:

@@ -91,20 +91,36 @@ def _on_device(function):
             if result is operand._host or getattr(result, "base", None) is owner:
                 return ndarray(result, operand.device)
         assert all(operand.device.id == _current_devices[-1] for operand in operands)
-        return ndarray(result)
+        return tuple(map(ndarray, result)) if isinstance(result, tuple) else ndarray(result)
 
     return call
 
 
-for _name in ("all", "astype", "clip", "min", "reshape", "sum", "swapaxes"):
+for _name in (
+    "all",
+    "argsort",
+    "astype",
+    "clip",
+    "cumsum",
+    "max",
+    "min",
+    "reshape",
+    "sum",
+    "swapaxes",
+):
     setattr(ndarray, _name, _on_device(getattr(np.ndarray, _name)))
-for _name in "abs and eq ge getitem gt le lt mul ne isub setitem truediv".split():  # noqa: SIM905
+for _name in "abs add and eq ge getitem gt le lt mul ne isub setitem sub truediv".split():  # noqa: SIM905
     setattr(ndarray, f"__{_name}__", _on_device(getattr(operator, f"__{_name}__")))
+ndarray.__rsub__ = _on_device(np.ndarray.__rsub__)
 
 ascontiguousarray = _on_device(np.ascontiguousarray)
 broadcast_to = _on_device(np.broadcast_to)
 concatenate = _on_device(np.concatenate)
+empty_like = _on_device(np.empty_like)
+flip = _on_device(np.flip)
+ones_like = _on_device(np.ones_like)
 round = _on_device(np.round)
+searchsorted = _on_device(np.searchsorted)
 stack = _on_device(np.stack)
 where = _on_device(np.where)
 

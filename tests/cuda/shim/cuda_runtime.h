@@ -87,6 +87,8 @@ void atomicAdd(T* cell, T value) {
 }
 
 template <class T>
-void atomicMax(T* cell, T value) {
-  if (value > *cell) *cell = value;
+T atomicMax(T* cell, T value) {
+  const T old = *cell;
+  if (value > old) *cell = value;
+  return old;
 }

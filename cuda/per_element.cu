@@ -1,4 +1,4 @@
-// The small tracker's steps, with a thread to an element.
+// Table jobs, with a thread to an element.
 #include "arithmetic/sliding.h"
 #include "arithmetic/traces.h"
 #include "cuda/launch.cuh"
@@ -24,6 +24,7 @@ void run(const Job& job, const Queue& queue) {
   launch(queue, ceil_div(job.rows() * job.columns(), kBlock), PerElement<Job>{job});
 }
 
+template void run(const AgeNewest&, const Queue&);
 template void run(const CountCells&, const Queue&);
 template void run(const FindKept&, const Queue&);
 template void run(const FadeTraces&, const Queue&);

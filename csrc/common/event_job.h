@@ -1,0 +1,26 @@
+#pragma once
+
+#include "common/request.h"
+
+namespace ev {
+
+// One event of a batch. Fields that its job does not read are 0.
+struct IndexedEvent {
+  int64_t index;
+  double x, y;
+  int64_t t;
+  bool on;
+};
+
+// The defaults of a job that is called once for each event, in any order, as
+// job(job.of_sample(sample), event).
+struct EventJob {
+  static constexpr bool kReadsPlace = true, kReadsTime = false, kReadsPolarity = false;
+
+  Samples samples;
+};
+
+template <class Job>
+concept PerEventJob = std::is_base_of_v<EventJob, Job>;
+
+}  // namespace ev
