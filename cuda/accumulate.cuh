@@ -87,7 +87,8 @@ struct Accumulate {
       if (!inside) continue;
       Event event{times[turn], division.part_of(position), places.on[turn], 1};
       if constexpr (kBilinear) {
-        const Straddle x = straddle(places.x[turn]), y = straddle(places.y[turn]);
+        const Straddle x = straddle(places.x[turn], shape.as_dsec),
+                       y = straddle(places.y[turn], shape.as_dsec);
         EV_UNROLL(1)
         for (int corner = 0; corner < 4; ++corner) {
           event.share = corner_share(x.fraction, corner % 2) * corner_share(y.fraction, corner / 2);

@@ -49,7 +49,8 @@ struct Finish {
     const int64_t piece = peel(index, pieces()), plane = peel(index, grid.planes());
     const Variant variant = grid.variant_for(grid.rows[index]);
     const Standardise<Result> standardise(
-        moments ? fold(moments[index * kMomentParts + thread()], Merged<Moments>{}) : Moments{});
+        moments ? fold(moments[index * kMomentParts + thread()], Merged<Moments>{}) : Moments{},
+        grid.options.as_dsec);
     const int64_t pixels = grid.pixels(), polarity = plane % Options::kPlanes;
     const int64_t first_plane = index * grid.planes() + plane - polarity;
     const auto* const cells = grid.cells + (first_plane + polarity) * pixels;

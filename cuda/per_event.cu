@@ -17,20 +17,15 @@ struct PerEvent {
   EV_DEVICE void operator()() const {
     spans.for_each([&](Range span) {
       const EventColumns& events = job.samples.events;
-      const auto number = [](auto value) { return static_cast<double>(value); };
-      double x[kPerLane] = {}, y[kPerLane] = {};
+      const Places<typename Job::Coordinate> places(events, span);
       int64_t t[kPerLane] = {};
-      bool on[kPerLane] = {};
-      if constexpr (Job::kReadsPlace)
-        load(events.x, span, x, number), load(events.y, span, y, number);
       if constexpr (Job::kReadsTime) load_times(events.t, span, t);
-      if constexpr (Job::kReadsPolarity) load(events.p, span, on, [](auto p) { return is_on(p); });
 #pragma unroll
       for (int turn = 0; turn < kPerLane; ++turn) {
         const int64_t event = event_of(span, turn);
         if (event >= span.end) break;
         job(job.of_sample(job.samples.holding(event)),
-            {event, x[turn], y[turn], t[turn], on[turn]});
+            {event, places.x[turn], places.y[turn], t[turn], places.on[turn]});
       }
     });
   }

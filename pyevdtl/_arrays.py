@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,8 @@ Array: TypeAlias = Any
 """A NumPy or CuPy array, or a torch tensor."""
 
 # isinstance(value, torch.Tensor) is slow when the answer is no.
-_PLAIN = frozenset({np.ndarray, int, float, bool, type(None)})
+PLAIN = frozenset({np.ndarray, int, float, bool, type(None)})
+_ANYWHERE = nullcontext()
 _DLPACK_CUDA = (2, 13)  # device and managed memory
 
 
@@ -22,18 +24,20 @@ def is_tensor(value: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and (
         type(value) is torch.Tensor
-        or (type(value) not in _PLAIN and isinstance(value, torch.Tensor))
+        or (type(value) not in PLAIN and isinstance(value, torch.Tensor))
     )
 
 
 def is_cupy(value: object) -> bool:
-    if type(value) in _PLAIN:
+    if type(value) in PLAIN:
         return False
     cupy = sys.modules.get("cupy")
     return cupy is not None and isinstance(value, cupy.ndarray)
 
 
 def is_on_gpu(array: Array) -> bool:
+    if type(array) is np.ndarray:
+        return False
     return array.is_cuda if is_tensor(array) else is_cupy(array)
 
 
@@ -65,7 +69,7 @@ def as_array(value: Any) -> Array:
 
 def on_device_of(array: Array) -> AbstractContextManager[Any]:
     """CuPy allocates and computes on its current device, not on that of the operands."""
-    return array.device if is_cupy(array) else nullcontext()
+    return array.device if is_cupy(array) else _ANYWHERE
 
 
 def kind_of(array: Array) -> str:
@@ -82,8 +86,13 @@ def kind_of(array: Array) -> str:
     return "i" if dtype.is_signed else "u"
 
 
+@cache
+def _name_of(dtype: np.dtype) -> str:
+    return dtype.name  # which takes microseconds
+
+
 def type_name(array: Array) -> str:
-    return str(array.dtype).removeprefix("torch.") if is_tensor(array) else array.dtype.name
+    return str(array.dtype).removeprefix("torch.") if is_tensor(array) else _name_of(array.dtype)
 
 
 def library_of(array: Array) -> Any:
@@ -107,6 +116,8 @@ def astype(array: Array, dtype: str) -> Array:
 
 
 def to_numpy(array: Array) -> np.ndarray:
+    if type(array) is np.ndarray:
+        return array
     if not is_tensor(array):
         return array.get() if is_cupy(array) else np.asarray(array)
     if array.dtype == sys.modules["torch"].bfloat16:
@@ -128,6 +139,8 @@ def to_tensor(array: Array) -> Array:
 
 def like(values: Any, model: Array) -> Array:
     """`values` in the library, and on the device, of `model`. They never leave a GPU."""
+    if type(values) is type(model) is np.ndarray and values.dtype.isnative:
+        return values
     if is_tensor(model):
         tensor = values if is_tensor(values) else to_tensor(as_array(values))
         _check_may_move(tensor, model)
@@ -176,12 +189,12 @@ def contiguous(array: Array) -> Array:
 
 def empty(model: Array, shape: tuple[int, ...], dtype: Any) -> Array:
     """A contiguous array in the library, and on the device, of `model`."""
+    if isinstance(model, np.ndarray):
+        check_output_size(shape, np.dtype(dtype).itemsize)
+        return np.empty(shape, dtype)
     if is_cupy(model):
         with on_device_of(model):
             return library_of(model).empty(shape, dtype)
-    if not is_tensor(model):
-        check_output_size(shape, np.dtype(dtype).itemsize)
-        return np.empty(shape, dtype)
     torch = sys.modules["torch"]
     element = getattr(torch, dtype)
     # A subclass is being traced, where sizes are symbols and take no memory.

@@ -15,6 +15,7 @@ MAX_SIDE: int
 MAX_PIXELS: int
 MAX_BINS: int
 MAX_DEPTH: int
+TICKS: int
 MAX_RADIUS: int
 MAX_PATCH_SIZE: int
 OUTPUTS_TOGETHER: int
@@ -48,6 +49,7 @@ class _Representation:
 histogram: _Representation
 event_stack: _Representation
 voxel_grid: _Representation
+dsec_voxel_grid: _Representation
 count_mean_std: _Representation
 time_surface: _Representation
 binned_time_surface: _Representation
@@ -90,6 +92,8 @@ slide_templates: _Step
 convolutions: _Step
 
 def first_step_back(place: _Place, t: _View, previous: int, /) -> int: ...
+def narrow_events(*arguments: _View | float) -> bool: ...
+def time_range(place: _Place, t: _View, /) -> tuple[int, int]: ...
 def filter_background(*arguments: _View | int) -> None: ...
 def filter_refractory(*arguments: _View | int) -> None: ...
 def filter_hot_pixels(*arguments: _View | int) -> None: ...

@@ -4,13 +4,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from pyevdtl._arrays import Array, empty, is_cupy, is_on_gpu, is_tensor
+from pyevdtl._arrays import PLAIN, Array, empty, is_cupy, is_on_gpu, is_tensor
 from pyevdtl._threads import get_num_threads
 
 
 def launch(kernel: Callable[..., Any], *arguments: Any) -> Any:
     """Run `kernel` where its first argument lives."""
-    return kernel(placement(arguments[0]), *map(view_of, arguments))
+    views = [value if type(value) in PLAIN else view_of(value) for value in arguments]
+    return kernel(placement(arguments[0]), *views)
 
 
 def view_of(value: Any) -> Any:

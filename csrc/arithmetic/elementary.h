@@ -26,7 +26,19 @@ EV_HD float exp_nonpositive(float x) {
   return x < kLowest ? 0 : series * scale;
 }
 
-EV_HD double exp_nonpositive(double x) { return exp(x); }
+EV_HD double exp_nonpositive(double x) {
+  constexpr double kLowest = -708, kShift = 0x1.8p52;
+  const double bounded = x < kLowest ? kLowest : x;
+  const double shifted = bounded * 1.4426950408889634 + kShift;
+  const double power = shifted - kShift;
+  const double rest = (bounded - power * 0x1.62e42feep-1) - power * 0x1.a39ef35793c76p-33;
+  // Taylor's series, whose 14th power is below an ulp.
+  double series = 1.0 / 6227020800, coefficient = 6227020800;
+  EV_UNROLL(13)
+  for (int term = 13; term > 0; --term) series = series * rest + 1 / (coefficient /= term);
+  const double scale = bit_cast<double>((bit_cast<uint64_t>(shifted) + 1023) << 52);
+  return x < kLowest ? 0 : series * scale;
+}
 
 // ln x for normal x > 0, within 3 ulp. NaN stays NaN.
 EV_HD float log_positive(float x) {

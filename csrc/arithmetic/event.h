@@ -1,6 +1,8 @@
 // From an event's stored fields to its pixel and polarity.
 #pragma once
 
+#include <cmath>
+
 #include "common/dtype.h"
 
 namespace ev {
@@ -33,14 +35,19 @@ struct Straddle {
   double fraction;
 };
 
+// Truncating, as DSEC does, gives a negative coordinate a negative fraction, and so a negative
+// weight.
 template <class T>
-EV_HD Straddle straddle(T coordinate) {
+EV_HD Straddle straddle(T coordinate, bool truncates = false) {
   const double bounded = clamp<double>(static_cast<double>(coordinate), -2, kMaxSide + 1);
-  const int32_t pixel = floor_to_int(bounded);
+  const int32_t truncated = static_cast<int32_t>(bounded);
+  const int32_t pixel = truncated - ((bounded < truncated) & !truncates);
   return {static_cast<uint16_t>(pixel), bounded - pixel};
 }
 
-EV_HD double corner_share(double fraction, int step) { return step ? fraction : 1 - fraction; }
+EV_HD double corner_share(double fraction, int step) {
+  return step ? fraction : 1 - fabs(fraction);
+}
 
 // What a representation sees of one event.
 struct Event {

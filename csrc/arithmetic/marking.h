@@ -26,12 +26,14 @@ struct MarkAtRandom : EventJob {
     return {Random(seed, 0, sample), samples.range(sample).begin, probabilities[sample * step]};
   }
 
-  EV_HD void operator()(const Draws& own, const IndexedEvent& event) const {
+  EV_HD void operator()(const Draws& own, const IndexedEvent<double>& event) const {
     kept[event.index] = own.random.after(event.index - own.first).uniform() > own.dropped;
   }
 };
 
 struct MarkByPixel : EventJob {
+  using Coordinate = uint16_t;
+
   Sensor sensor;
   const uint8_t* dropped;  // (H, W)
   int64_t step;            // 0 if the samples share one
@@ -39,10 +41,9 @@ struct MarkByPixel : EventJob {
 
   EV_HD const uint8_t* of_sample(int64_t sample) const { return dropped + sample * step; }
 
-  EV_HD void operator()(const uint8_t* own, const IndexedEvent& event) const {
-    const int32_t x = nearest_pixel(event.x), y = nearest_pixel(event.y);
-    const bool inside = (x < sensor.width) & (y < sensor.height);
-    kept[event.index] = !(inside & (own[inside ? y * sensor.width + x : 0] != 0));
+  EV_HD void operator()(const uint8_t* own, const IndexedEvent<uint16_t>& event) const {
+    const bool inside = event.x < sensor.width && event.y < sensor.height;
+    kept[event.index] = !inside || own[event.y * sensor.width + event.x] == 0;
   }
 };
 

@@ -25,8 +25,8 @@ struct Standardise {
   double mean, scale;
 
   // Cells that differ only by rounding have no deviation, and all become 0.
-  EV_HD explicit Standardise(const Moments& moments) : mean(moments.mean) {
-    const double deviation = sqrt(moments.scatter / greater(moments.count, 1.0));
+  EV_HD Standardise(const Moments& moments, bool of_sample) : mean(moments.mean) {
+    const double deviation = sqrt(moments.scatter / greater(moments.count - of_sample, 1.0));
     const double rounding = fabs(mean) * (sizeof(Real) == 4 ? 0x1p-22 : 0x1p-46);
     scale = deviation > rounding ? 1 / deviation : 0;
   }

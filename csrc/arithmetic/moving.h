@@ -13,17 +13,14 @@ struct Moving : EventJob {
   Out *x, *y;
   uint8_t* inside;  // whether the event can add to a pixel
 
-  EV_HD bool starts_inside(const IndexedEvent& event) const {
-    return (event.x >= 0) & (event.x < from.width) & (event.y >= 0) & (event.y < from.height);
+  EV_HD bool starts_inside(int32_t old_x, int32_t old_y) const {
+    return (old_x < from.width) & (old_y < from.height);
   }
 
-  EV_HD void put(int64_t index, double new_x, double new_y) const {
-    const auto stored = [](double value) {
-      if constexpr (std::is_integral_v<Out>) {
-        return static_cast<Out>(static_cast<int32_t>(clamp<double>(value, -1, kMaxSide)));
-      } else {
-        return static_cast<Out>(value);
-      }
+  template <class T>
+  EV_HD void put(int64_t index, T new_x, T new_y) const {
+    const auto stored = [](T value) {
+      return static_cast<Out>(std::is_integral_v<Out> ? clamp<T>(value, -1, kMaxSide) : value);
     };
     x[index] = stored(new_x), y[index] = stored(new_y);
     inside[index] = (new_x > -1) & (new_x < to.width) & (new_y > -1) & (new_y < to.height);
@@ -33,24 +30,40 @@ struct Moving : EventJob {
 // Scales and shifts each axis, measured from the sensor's corner: flips, crops and downsampling.
 template <class Out>
 struct MoveEvents : Moving<Out> {
-  struct Axes {
-    double scale_x, shift_x, scale_y, shift_y;
+  static constexpr bool kWhole = std::is_integral_v<Out>;
+  using Coordinate = std::conditional_t<kWhole, uint16_t, double>;
+
+  struct Axis {
+    // A bias makes truncation a floor. With the nudge, a centre that lands on an edge belongs to
+    // the later pixel, however the scale was rounded.
+    static constexpr int32_t kBias = 1 << 17;
+    double scale, offset;
+
+    EV_HD Axis(double scale, double shift)
+        : scale(scale), offset(scale / 2 + shift + (kWhole ? kBias + 1e-9 : -0.5)) {}
+
+    EV_HD double operator()(double at) const { return at * scale + offset; }
+    EV_HD int32_t pixel(int32_t at) const { return static_cast<int32_t>((*this)(at)) - kBias; }
   };
 
-  const Axes* axes;
-  int64_t step;  // 0 if the samples share one
+  struct Axes {
+    Axis x, y;
+  };
 
-  EV_HD Axes of_sample(int64_t sample) const { return axes[sample * step]; }
+  const double* table;  // x's scale and shift, and y's
+  int64_t step;         // 0 if the samples share them
 
-  EV_HD void operator()(const Axes& own, const IndexedEvent& event) const {
-    const double x = (event.x + 0.5) * own.scale_x + (own.shift_x - 0.5);
-    const double y = (event.y + 0.5) * own.scale_y + (own.shift_y - 0.5);
-    if constexpr (std::is_integral_v<Out>) {
-      // A centre that lands on an edge belongs to the later pixel, however the scale was rounded.
-      const auto pixel = [](double at) { return round_to_even(at + 1e-9); };
-      this->put(event.index, this->starts_inside(event) ? pixel(x) : -1, pixel(y));
+  EV_HD Axes of_sample(int64_t sample) const {
+    const double* const row = table + sample * step;
+    return {{row[0], row[1]}, {row[2], row[3]}};
+  }
+
+  EV_HD void operator()(const Axes& own, const IndexedEvent<Coordinate>& event) const {
+    if constexpr (kWhole) {
+      const int32_t x = own.x.pixel(event.x), y = own.y.pixel(event.y);
+      this->put(event.index, this->starts_inside(event.x, event.y) ? x : -1, y);
     } else {
-      this->put(event.index, x, y);
+      this->put(event.index, own.x(event.x), own.y(event.y));
     }
   }
 };
@@ -58,19 +71,25 @@ struct MoveEvents : Moving<Out> {
 // Looks each pixel up in an (H, W, 2) map of x and y.
 template <class Out>
 struct RemapEvents : Moving<Out> {
+  using Coordinate = uint16_t;
+
   const float* maps;
   int64_t step;   // 0 if the samples share one
   float nowhere;  // for pixels that the map cannot place
 
   EV_HD const float* of_sample(int64_t sample) const { return maps + sample * step; }
 
-  EV_HD void operator()(const float* map, const IndexedEvent& event) const {
-    const bool known = this->starts_inside(event);
-    const auto pixel = static_cast<int32_t>(known ? event.y * this->from.width + event.x : 0);
-    const double x = map[2 * pixel], y = map[2 * pixel + 1];
-    const bool placed = known & is_finite(x + y);
-    const auto finish = [&](double at) {
-      return placed ? (std::is_integral_v<Out> ? round_to_even(at) : at) : nowhere;
+  EV_HD void operator()(const float* map, const IndexedEvent<uint16_t>& event) const {
+    const int32_t known = this->starts_inside(event.x, event.y);
+    const int32_t entry = 2 * (event.y * known * this->from.width + event.x * known);
+    const float x = map[entry], y = map[entry + 1];
+    const auto finish = [placed = known & is_finite(x + y), nowhere = nowhere](float at) {
+      at = placed ? at : nowhere;
+      if constexpr (std::is_integral_v<Out>) {
+        return static_cast<int32_t>(round_to_even(clamp<float>(at, -1, kMaxSide)));
+      } else {
+        return at;
+      }
     };
     this->put(event.index, finish(x), finish(y));
   }

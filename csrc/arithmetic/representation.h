@@ -42,6 +42,7 @@ struct Layout {
   int32_t bins = 1;
   bool by_count = false;   // bins hold equal numbers of events, not equal times
   bool normalize = false;  // non-zero cells are standardised at the end
+  bool as_dsec = false;    // by the sample deviation; and float coordinates are truncated
 
   EV_HD bool is_capped() const { return false; }  // whether Direct stops short of the sum
   EV_HD int32_t output_plane(int32_t plane, int /*component*/) const { return plane; }
@@ -50,13 +51,13 @@ struct Layout {
 // A representation's Layout as plain values, for the code that all of them share.
 struct Shape {
   int32_t bins, planes, components, taps;
-  bool uses_time, closed_window, bilinear, by_count, normalize;
+  bool uses_time, closed_window, bilinear, by_count, normalize, as_dsec;
 
   template <class Options>
   EV_HD static Shape of(const Options& options) {
-    return {options.bins,       Options::kPlanes,   Options::kComponents,
-            Options::kTaps,     Options::kUsesTime, Options::kClosedWindow,
-            Options::kBilinear, options.by_count,   options.normalize};
+    return {options.bins,       Options::kPlanes,       Options::kComponents, Options::kTaps,
+            Options::kUsesTime, Options::kClosedWindow, Options::kBilinear,   options.by_count,
+            options.normalize,  options.as_dsec};
   }
 
   // The parts that a window is divided into: with two taps, the gaps between the bins' centres.

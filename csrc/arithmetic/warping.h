@@ -27,7 +27,7 @@ struct WarpEvents : EventJob {
     return {flow + sample * 2 * field.pixels(), to[sample]};
   }
 
-  EV_HD void operator()(const Motion& own, const IndexedEvent& event) const {
+  EV_HD void operator()(const Motion& own, const IndexedEvent<double>& event) const {
     const auto nearest = [](double at, int32_t side) {
       return static_cast<int32_t>(round_to_even(clamp<double>(at, 0, side - 1)));
     };
@@ -86,7 +86,7 @@ struct EventImageGradient : EventJob {
 
   EV_HD const Real* of_sample(int64_t sample) const { return grad + sample * 2 * sensor.pixels(); }
 
-  EV_HD void operator()(const Real* planes, const IndexedEvent& event) const {
+  EV_HD void operator()(const Real* planes, const IndexedEvent<double>& event) const {
     const Straddle across = straddle(event.x), down = straddle(event.y);
     const int32_t plane = event.on ? sensor.height * sensor.width : 0;
     const auto at = [&](int right, int below) {

@@ -3,6 +3,7 @@
 #include "arithmetic/event.h"
 #include "bindings/module.h"
 #include "bindings/place.h"
+#include "cpu/time_index.h"
 
 namespace ev::bindings {
 namespace {
@@ -49,6 +50,14 @@ void bind_in_order(py::module_& module) {
     const Column times = t.column();
     return run_on_cpu(place,
                       [&](int threads) { return cpu::first_step_back(times, previous, threads); });
+  });
+  module.def("time_range", [](const CpuPlace& place, py::handle t_) {
+    const Array t(kHost, t_, "t");
+    const Column times = t.column();
+    const Window all = run_on_cpu(place, [&](int threads) {
+      return cpu::TimeIndex(times, false, threads).inferred_window(true);
+    });
+    return std::pair{all.start, all.last};
   });
   bind_filter(module, "filter_background", cpu::filter_background);
   bind_filter(module, "filter_refractory", cpu::filter_refractory);

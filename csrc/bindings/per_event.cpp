@@ -4,6 +4,7 @@
 #include "arithmetic/warping.h"
 #include "bindings/jobs.h"
 #include "bindings/module.h"
+#include "cpu/narrowing.h"
 #include "cpu/select.h"
 
 namespace ev::bindings {
@@ -59,9 +60,7 @@ void move_events(const Call& call, py::handle axes, py::handle x, py::handle y, 
   const Sensor from = checked_sensor(height, width), to = checked_sensor(new_height, new_width);
   const auto move = [&]<class Out>(Out) {
     const auto [rows, step] = call.table<double>(axes, 4);
-    run(call.place,
-        MoveEvents<Out>{call.moving<Out>(from, to, x, y, inside),
-                        reinterpret_cast<const MoveEvents<Out>::Axes*>(rows), step / 4});
+    run(call.place, MoveEvents<Out>{call.moving<Out>(from, to, x, y, inside), rows, step});
   };
   is_floating(call.type_of(x)) ? in_precision(call.type_of(x), move) : move(int16_t{});
 }
@@ -161,6 +160,25 @@ void select(const CpuPlace& place, py::handle mask_, int64_t kept, const py::arg
   run_on_cpu(place, [&](int threads) { cpu::select(job, threads); });
 }
 
+// With only `ticks` to write, the other columns are not read.
+bool narrow_events(const CpuPlace& place, py::handle x_, py::handle y_, py::handle t_,
+                   py::handle p_, int64_t height, int64_t width, double earliest, double latest,
+                   py::handle ticks, const py::args& rest) {
+  const Array x(kHost, x_, "x"), y(kHost, y_, "y"), t(kHost, t_, "t"), p(kHost, p_, "p");
+  const EventColumns events{x.column(), y.column(), t.column(), p.column()};
+  for (const Array* other : {&y, &t, &p})
+    other->require(other->shape[0] == x.shape[0], "be as long as x");
+  const auto out = [&]<class T>(T, py::handle object) {
+    return Array(kHost, object, "an output", true).data_as<T>(events.length());
+  };
+  cpu::Narrowing job{
+      events, checked_sensor(height, width), earliest, latest, out(int32_t{}, ticks), {}, {}, {}};
+  if (rest.size() == 3)
+    job.x = out(int16_t{}, rest[0]), job.y = out(int16_t{}, rest[1]),
+    job.p = out(int8_t{}, rest[2]);
+  return run_on_cpu(place, [&](int threads) { return cpu::narrow_events(job, threads); });
+}
+
 }  // namespace
 
 void bind_per_event(py::module_& module) {
@@ -172,6 +190,8 @@ void bind_per_event(py::module_& module) {
   bind(module, "event_image_gradient", event_image_gradient);
   bind(module, "keep_newest", keep_newest);
   module.def("age_newest", &age_newest);
+  module.attr("TICKS") = cpu::kTicks;
+  module.def("narrow_events", &narrow_events);
   module.def("select", &select);
 }
 

@@ -102,6 +102,12 @@ void bind_representations(py::module_& module) {
         op.normalize = normalize;
       });
   bind(
+      module, "dsec_voxel_grid", +[](VoxelGrid& op, int32_t bins, bool normalize) {
+        op.bins = bins;
+        op.normalize = normalize;
+        op.as_dsec = true;
+      });
+  bind(
       module, "count_mean_std",
       +[](CountMeanStd& op, bool released) { op.released_order = released; });
   bind(

@@ -4,10 +4,11 @@
 
 namespace ev {
 
-// One event of a batch. Fields that its job does not read are 0.
+// One event of a batch. Fields that its job does not read may be 0.
+template <class Coordinate>
 struct IndexedEvent {
   int64_t index;
-  double x, y;
+  Coordinate x, y;
   int64_t t;
   bool on;
 };
@@ -15,6 +16,7 @@ struct IndexedEvent {
 // The defaults of a job that is called once for each event, in any order, as
 // job(job.of_sample(sample), event).
 struct EventJob {
+  using Coordinate = double;  // or uint16_t, for the nearest pixel
   static constexpr bool kReadsPlace = true, kReadsTime = false, kReadsPolarity = false;
 
   Samples samples;

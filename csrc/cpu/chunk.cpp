@@ -32,12 +32,12 @@ void convert(const Column& times, int64_t* microseconds) {
   convert_with(times, microseconds, [](auto value) { return static_cast<int64_t>(value); });
 }
 
-bool Corners::Axis::read_is_fractional(const Column& coordinates) {
-  return with_elements(coordinates, [this, count = coordinates.length](auto get) {
+bool Corners::Axis::read_is_fractional(const Column& coordinates, bool truncates) {
+  return with_elements(coordinates, [this, truncates, count = coordinates.length](auto get) {
     uint64_t any = 0;
 #pragma GCC ivdep
     for (int64_t i = 0, n = count; i < n; ++i) {
-      const Straddle position = straddle(get(i));
+      const Straddle position = straddle(get(i), truncates);
       pixel[0][i] = position.pixel;
       pixel[1][i] = position.pixel + 1;
       fraction[i] = position.fraction;
@@ -47,9 +47,9 @@ bool Corners::Axis::read_is_fractional(const Column& coordinates) {
   });
 }
 
-int Corners::read(const Column& x, const Column& y) {
-  fractional_ = x_.read_is_fractional(x);
-  fractional_ |= y_.read_is_fractional(y);
+int Corners::read(const Column& x, const Column& y, bool truncates) {
+  fractional_ = x_.read_is_fractional(x, truncates);
+  fractional_ |= y_.read_is_fractional(y, truncates);
   return fractional_ ? 4 : 1;
 }
 

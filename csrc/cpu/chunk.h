@@ -64,14 +64,14 @@ void convert(const Column& coordinates, double* positions);
 void convert(const Column& polarities, int8_t* on);
 void convert(const Column& times, int64_t* microseconds);
 
-// Reads up to kChunk elements: in place if they are integers of T's width, else through a buffer.
+// Reads up to kChunk elements: in place if they are of T's kind and width, else through a buffer.
 template <class T>
 class ColumnReader {
  public:
   explicit ColumnReader(const Column& column)
       : column_(column),
         in_place_(column.stride == sizeof(T) && size_of(column.type) == sizeof(T) &&
-                  !is_floating(column.type) &&
+                  is_floating(column.type) == std::is_floating_point_v<T> &&
                   reinterpret_cast<uintptr_t>(column.data) % sizeof(T) == 0) {}
 
   const T* read(int64_t begin, int count) {
@@ -90,7 +90,7 @@ class ColumnReader {
 class Corners {
  public:
   // Returns how many corners carry weight: 1 if every coordinate is whole, else 4.
-  int read(const Column& x, const Column& y);
+  int read(const Column& x, const Column& y, bool truncates);
 
   // Points the chunk's coordinates and shares at one corner.
   void select(int corner, Chunk& chunk);
@@ -100,7 +100,7 @@ class Corners {
     alignas(64) uint16_t pixel[2][kChunk];
     alignas(64) double fraction[kChunk];
 
-    bool read_is_fractional(const Column& coordinates);
+    bool read_is_fractional(const Column& coordinates, bool truncates);
   };
 
   Axis x_, y_;

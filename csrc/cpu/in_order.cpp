@@ -15,15 +15,20 @@ namespace {
 
 // Calls keeps(its pixel's entry, the step between rows, t) for each event.
 template <class Rule>
-void filter(const Filter job, Rule keeps) {
+__attribute__((flatten)) void filter(const Filter& job, Rule keeps) {
+  uint8_t* const kept = job.kept;
+  int64_t* const first_pixel = job.memory + job.sensor.width + 3;
   const int64_t row = job.sensor.width + 2;
   for_each_event(
       job.events, job.sensor,
       [=](int64_t index, int x, int y, int64_t t, bool) mutable {
-        job.kept[index] = keeps(job.memory + (y + 1) * row + x + 1, row, t);
+        kept[index] = keeps(first_pixel + y * row + x, row, t);
       },
-      [=](int64_t index) { job.kept[index] = false; });
+      [=](int64_t index) { kept[index] = false; });
 }
+
+// `duration` before t, but after kNever.
+int64_t ago(int64_t t, int64_t duration) { return greater(t, kNever + 1 + duration) - duration; }
 
 int64_t gap(int64_t later, int64_t earlier) {
   int64_t difference;
@@ -52,7 +57,7 @@ void filter_in_shares(const Filter& job, int threads, Rule keeps) {
     const Range own = all.part(share, shares);
     int64_t* const memory = memory_of(share);
     int64_t first = own.begin;
-    while (first > 0 && gap(time(own.begin), time(first - 1)) <= job.duration)
+    while (first > 0 && time(first - 1) >= ago(time(own.begin), job.duration))
       first = greater<int64_t>(first - kChunk, 0);
     const auto recall = [=](int64_t, int x, int y, int64_t t, bool) {
       memory[(y + 1) * row + x + 1] = t;
@@ -94,20 +99,20 @@ void filter_background(const Filter& job, int threads, bool diagonals, int64_t s
     return filter_in_shares(job, threads, [=](int64_t* own, int64_t row, int64_t t) {
       int64_t newest = kNever;
       around(own, row, t, [&](int64_t other) { newest = greater(newest, other); });
-      return gap(t, newest) < duration;
+      return newest > ago(t, duration);
     });
   }
   filter_in_shares(job, threads, [=](int64_t* own, int64_t row, int64_t t) {
     int64_t recent = 0;
-    around(own, row, t, [&](int64_t other) { recent += gap(t, other) < duration; });
+    around(own, row, t, [&](int64_t other) { recent += other > ago(t, duration); });
     return recent >= support;
   });
 }
 
 void filter_refractory(const Filter& job, int threads, bool since_kept) {
   const auto keeps = [since_kept, duration = job.duration](int64_t* own, int64_t, int64_t t) {
-    const bool kept = gap(t, *own) > duration;
-    *own = kept | !since_kept ? t : *own;
+    const bool kept = *own < ago(t, duration);
+    *own ^= (*own ^ t) & -int64_t{kept | !since_kept};  // a branch would be a coin toss
     return kept;
   };
   since_kept ? filter(job, keeps) : filter_in_shares(job, threads, keeps);

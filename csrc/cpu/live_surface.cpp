@@ -3,7 +3,7 @@
 
 namespace ev::cpu {
 
-void run(const KeepNewest& shared, int) {
+__attribute__((flatten)) void run(const KeepNewest& shared, int) {
   const KeepNewest job = shared;
   uint64_t newest = job.stamps[job.overall()];
   const auto keep = [&newest, job](int64_t, int x, int y, int64_t t, bool on) {

@@ -41,7 +41,7 @@ Moments moments_of(const Real* cells, int64_t count) {
 }
 
 template <class Real>
-void normalize_as(Real* cells, int64_t count, int threads) {
+void normalize_as(Real* cells, int64_t count, bool of_sample, int threads) {
   threads = threads_for(count * 0.3, threads);
   std::vector<Moments> tiles(ceil_div(count, kTile));
   parallel_shares(tiles.size(), threads, [&](int64_t begin, int64_t end) {
@@ -53,7 +53,7 @@ void normalize_as(Real* cells, int64_t count, int threads) {
   for (const Moments& tile : tiles) all.merge(tile);
   parallel_shares(count, threads, [&](int64_t begin, int64_t end) {
     vectorised([=](auto) {
-      const Standardise<Real> standardise(all);
+      const Standardise<Real> standardise(all, of_sample);
       for (int64_t i = begin; i < end; ++i) cells[i] = standardise(cells[i]);
     });
   });
@@ -61,11 +61,11 @@ void normalize_as(Real* cells, int64_t count, int threads) {
 
 }  // namespace
 
-void normalize(Output grid, int64_t count, int threads) {
+void normalize(Output grid, int64_t count, bool of_sample, int threads) {
   if (grid.type == DType::kDouble) {
-    normalize_as(reinterpret_cast<double*>(grid.data), count, threads);
+    normalize_as(reinterpret_cast<double*>(grid.data), count, of_sample, threads);
   } else {
-    normalize_as(reinterpret_cast<float*>(grid.data), count, threads);
+    normalize_as(reinterpret_cast<float*>(grid.data), count, of_sample, threads);
   }
 }
 

@@ -13,26 +13,26 @@ void run_part(const Job& job, int64_t sample, Range events) {
   const EventColumns& columns = job.samples.events;
   ColumnReader<int64_t> times(columns.t);
   ColumnReader<int8_t> polarities(columns.p);
-  alignas(64) double x[kChunk], y[kChunk];
+  using Coordinate = typename Job::Coordinate;
+  ColumnReader<Coordinate> across(columns.x), down(columns.y);
   for (int64_t first = events.begin; first < events.end; first += kChunk) {
     const int count = static_cast<int>(lesser<int64_t>(kChunk, events.end - first));
-    if constexpr (Job::kReadsPlace) {
-      convert(columns.x.slice(first, first + count), x);
-      convert(columns.y.slice(first, first + count), y);
-    }
+    const Coordinate* const x = Job::kReadsPlace ? across.read(first, count) : nullptr;
+    const Coordinate* const y = Job::kReadsPlace ? down.read(first, count) : nullptr;
     const int64_t* const t = Job::kReadsTime ? times.read(first, count) : nullptr;
     const int8_t* const p = Job::kReadsPolarity ? polarities.read(first, count) : nullptr;
     vectorised([&, first, count, t, p](auto) {
       // Copies, which no store can alias.
       const Job own = job;
       const auto constants = own.of_sample(sample);
-      const double *const xs = x, *const ys = y;
+      const Coordinate *const xs = x, *const ys = y;
       const int64_t begin = first, length = count, *const ts = t;
       const int8_t* const ps = p;
 #pragma GCC ivdep
       for (int64_t i = 0; i < length; ++i) {
-        own(constants, {begin + i, Job::kReadsPlace ? xs[i] : 0, Job::kReadsPlace ? ys[i] : 0,
-                        Job::kReadsTime ? ts[i] : 0, Job::kReadsPolarity && ps[i] > 0});
+        own(constants, {begin + i, Job::kReadsPlace ? xs[i] : Coordinate{},
+                        Job::kReadsPlace ? ys[i] : Coordinate{}, Job::kReadsTime ? ts[i] : 0,
+                        Job::kReadsPolarity && ps[i] > 0});
       }
     });
   }

@@ -20,7 +20,7 @@ void represent_window(const Kernels& kernels, const WindowEvents& events, Output
   const Scratch scratch(narrow ? cells * sizeof(float) : 0);
   const Output grid = narrow ? Output{scratch.data(), DType::kFloat} : out;
   accumulate(kernels, events, grid, threads);
-  normalize(grid, cells, threads);
+  normalize(grid, cells, kernels.shape.as_dsec, threads);
   if (narrow) store(scratch.data<float>(), cells, out);
 }
 

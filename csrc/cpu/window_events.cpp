@@ -80,7 +80,7 @@ int WindowEvents::Reader::load(Range range) {
   chunk_.p = p_.read(range.begin, count);
   if (events_.bilinear_) {
     return corners_.read(columns.x.slice(range.begin, range.end),
-                         columns.y.slice(range.begin, range.end));
+                         columns.y.slice(range.begin, range.end), events_.shape_.as_dsec);
   }
   chunk_.x = x_.read(range.begin, count);
   chunk_.y = y_.read(range.begin, count);

@@ -5,7 +5,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from pyevdtl._arrays import Array, as_array, astype, on_device_of, to_numpy
+from pyevdtl import _core
+from pyevdtl._arrays import Array, as_array, astype, is_on_gpu, on_device_of, to_numpy
+from pyevdtl._native import launch
 from pyevdtl.events import EventBatch, Events, collate
 
 Stream = TypeVar("Stream", Events, EventBatch)
@@ -44,8 +46,12 @@ def parameter(
     name: str, value: Any, events: Events | EventBatch, low: float, high: float, whole: bool = False
 ) -> np.ndarray:
     """One number, or one for each sample, as a float64 vector on the host."""
-    numbers = to_numpy(as_array(value)).astype(np.float64)
-    check_rows(name, numbers, events)
+    columns_of(events)
+    if type(value) in (int, float, bool):
+        numbers = np.array(value, np.float64)
+    else:
+        numbers = to_numpy(as_array(value)).astype(np.float64)
+        check_rows(name, numbers, events)
     for number in numbers.flat:
         if not low <= number <= high or (whole and number % 1):
             kind = "a whole number " if whole else ""
@@ -65,6 +71,9 @@ def span_of(events: Events) -> tuple[int, int]:
     """Their window, else from the earliest time to the latest plus 1."""
     if events.window is not None or not len(events):
         return events.window or (0, 0)
+    if not is_on_gpu(events.t):
+        earliest, latest = launch(_core.time_range, to_numpy(events.t))
+        return earliest, latest + 1
     t = astype(events.t, "int64")
     with on_device_of(t):
         return int(t.min()), int(t.max()) + 1

@@ -23,6 +23,7 @@ from pyevdtl.ops.windows import Window
 _histogram = Representation("histogram", "int bins, int? cutoff", lambda bins, _: (bins, 2), True)
 _event_stack = Representation("event_stack", "int bins, bool by_count", lambda n, _: (n,), True)
 _voxel_grid = Representation("voxel_grid", "int bins, bool normalize", lambda bins, _: (bins,))
+dsec_voxel_grid = Representation("dsec_voxel_grid", "int bins, bool normalize", lambda n, _: (n,))
 _count_mean_std = Representation("count_mean_std", "bool released_order", lambda _: (6,))
 _time_surface = Representation("time_surface", "float tau, bool linear", lambda *_: (2,))
 _binned_time_surface = Representation("binned_time_surface", "int bins", lambda bins: (bins, 2))

@@ -1,6 +1,7 @@
 """The two representations of RVT. Their bins' edges are where its float32 arithmetic puts them."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from pyevdtl.transforms.inputs import check_size, ends_of, per_sample
 class _Binned:
     def __init__(self, bins: int, height: int, width: int) -> None:
         self.bins, self.height, self.width = whole_number("bins", bins, 1, 2**16), height, width
+        self._shares = _least_shares(self._bin_of, self.bins)
 
     def construct(self, x: Any, y: Array = None, pol: Array = None, time: Array = None) -> Array:
         """From four columns sorted by time; or from `Events` or a batch."""
@@ -24,9 +26,11 @@ class _Binned:
         events = x if isinstance(x, Events) else Events(x, y, time, pol, size)
         check_size(events, size)
         first, last = ends_of(events)
-        edges = _first_offsets(self._bin_of, self.bins, max(last - first, 1)) + first
         # The outer bins also take events that are out of order.
-        return self._build(events, (np.append(-(2**62), edges), np.append(edges, 2**62)))
+        edges = np.empty(self.bins + 1, np.int64)
+        edges[0], edges[-1] = -(2**62), 2**62
+        edges[1:-1] = _first_offsets(self._shares, max(last - first, 1)) + first
+        return self._build(events, (edges[:-1], edges[1:]))
 
     def _bin_of(self, share: Any) -> Any:
         raise NotImplementedError
@@ -35,17 +39,29 @@ class _Binned:
         raise NotImplementedError
 
 
-def _first_offsets(bin_of: Callable[[Any], Any], bins: int, span: int) -> Any:
-    """For each bin but the first, the least offset that reaches it; by a search that narrows
-    256-fold in each round."""
-    wanted, low, step = np.arange(1, bins)[:, None], np.zeros((bins - 1, 1), np.int64), 1
-    while step * 256 <= span:
-        step *= 256
-    while step:
-        tried = np.minimum(low + step * np.arange(1, 257), span + 1)
-        short = bin_of(tried.astype(np.float32) / np.float32(span)) < wanted
-        low, step = np.minimum(low + step * short.sum(1, keepdims=True), span + 1), step // 256
-    return np.where(bin_of(np.zeros(1, np.float32)) >= wanted, 0, low + 1)[:, 0]
+def _least_shares(bin_of: Callable[[Any], Any], bins: int) -> Any:
+    """For each bin but the first, the least real share of the span whose float32 reaches it."""
+    # Positive floats order as their bits do. Those below `bits` fall short.
+    wanted, bits = np.arange(1, bins), np.zeros(bins - 1, np.int32)
+    for step in 2 ** np.arange(29, -1, -1, dtype=np.int32):
+        bits += step * (bin_of((bits + step - 1).view(np.float32)) < wanted)
+    return _halfway_down(bits.view(np.float32))
+
+
+def _halfway_down(values: Any) -> Any:
+    """Where real numbers begin to round to these float32 values."""
+    return (values.astype(np.float64) + np.nextafter(values, np.float32(0))) / 2
+
+
+def _first_offsets(shares: Any, span: int) -> Any:
+    """The least whole offsets whose float32, over the span's, is at least these shares."""
+    least = shares * float(np.float32(span))
+    if span <= 2**23:
+        return np.ceil(least).astype(np.int64)
+    rounded = least.astype(np.float32)
+    rounded = np.where(rounded < least, np.nextafter(rounded, np.float32(np.inf)), rounded)
+    offsets = np.ceil(_halfway_down(rounded)).astype(np.int64)
+    return offsets + (offsets.astype(np.float32) < rounded)
 
 
 class StackedHistogram(_Binned):
@@ -95,7 +111,9 @@ class MixedDensityEventStack(_Binned):
         return np.float32(self.bins) + np.log2(share.clip(np.float32(1e-6), np.float32(1 - 1e-6)))
 
     def _build(self, events: Events, window: tuple[Array, Array]) -> Array:
-        sums = ops.event_stack(events, 1, window=window, dtype="int32")[:, 0]
-        for index in range(1, self.bins):
-            sums[index] += sums[index - 1]
+        sums = ops.event_stack(
+            events, 1, window=window, dtype="int16" if len(events) < 2**15 else "int32"
+        )[:, 0]
+        for earlier, later in pairwise(sums):
+            later += earlier
         return astype(sums.clip(*self._limits), "int8")

@@ -10,6 +10,8 @@ import numpy as np
 from pyevdtl import ops
 from pyevdtl._arrays import Array
 from pyevdtl.events import EventBatch, Events, collate
+from pyevdtl.events.selecting import masked
+from pyevdtl.ops.pixels import outside_pixels
 from pyevdtl.transforms.inputs import ends_of, from_tonic
 
 
@@ -17,8 +19,10 @@ class _Filter:
     def __call__(self, events: Any) -> Any:
         if isinstance(events, EventBatch):
             return collate(list(map(self, events)))
-        kept = np.flatnonzero(self._keeps(from_tonic(events, None)))
-        return events[kept] if isinstance(events, Events) else events.take(kept)
+        kept = self._keeps(from_tonic(events, None))
+        if isinstance(events, Events):
+            return events.select(kept)
+        return masked([events[:, None].view(np.uint8)], kept)[0].view(events.dtype)[:, 0]
 
     def _keeps(self, events: Events) -> Array:
         raise NotImplementedError
@@ -76,9 +80,7 @@ class DropPixel(_Filter):
     def _keeps(self, events: Events) -> Array:
         events, (first, last) = events.numpy().replace(window=None), ends_of(events)
         counts = ops.histogram(events, dtype="int32").sum((0, 1))
-        kept = ~self._dropped(counts, (last - first) * 1e-6)
-        x, y = (np.rint(c) if c.dtype.kind == "f" else c for c in (events.x, events.y))
-        return kept.take(y.astype(np.int32) * events.size[1] + x.astype(np.int32), mode="clip")
+        return outside_pixels(events, self._dropped(counts, (last - first) * 1e-6))
 
     def _dropped(self, counts: Array, seconds: float) -> Array:
         if self.hot_pixel_frequency:

@@ -2,46 +2,61 @@
 
 import math
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
-from pyevdtl import ops
-from pyevdtl._arrays import Array, as_array, astype, kind_of
+from pyevdtl import _core, ops
+from pyevdtl._arrays import Array, as_array, astype, empty, is_plain_on_cpu, kind_of, to_tensor
+from pyevdtl._limits import MAX_BINS
+from pyevdtl._native import launch
 from pyevdtl.events import EventBatch, Events
-from pyevdtl.transforms.inputs import check_size, per_sample
+from pyevdtl.events.checks import sensor_size
+from pyevdtl.ops.arguments import whole_number
+from pyevdtl.ops.representations import dsec_voxel_grid
+from pyevdtl.transforms.inputs import check_size
 
-_TICKS = 2**29  # across float times: finer than float32, and still a short window for the kernels
+
+def _narrowed(columns: Sequence[Array], size: tuple[int, int], *dtypes: str) -> list[Array] | None:
+    """The ticks, and then x, y and p, of valid events on the CPU whose first and last times are
+    their earliest and latest; in one pass. None for any others."""
+    t = columns[2]
+    if kind_of(t) != "f" or t.ndim != 1 or not len(t) or not is_plain_on_cpu(t):
+        return None
+    outputs = [empty(t, t.shape, dtype) for dtype in dtypes]
+    done = launch(_core.narrow_events, *columns, *size, float(t[0]), float(t[-1]), *outputs)
+    return outputs if done else None
 
 
 def _ticks(t: Array) -> Array:
     """Times of any unit as whole numbers, which is all that scaling by their span needs."""
     if kind_of(t) != "f" or not len(t):
         return astype(t, "int64")
+    if narrowed := _narrowed([t] * 4, (1, 1), "int32"):
+        return narrowed[0]
     scaled = astype(t, "float64") - float(t[0])
     if not math.isfinite(span := float(scaled.max()) - float(scaled.min())):
         raise ValueError("the times are not all finite")
-    scaled *= _TICKS / (span or 1)
+    scaled *= _core.TICKS / (span or 1)
     return astype(scaled, "int32")
 
 
 def events_to_voxel_grid(events: Any, num_bins: int, width: int, height: int) -> Array:
     """E2VID's (B, H, W) float32, from (N, 4) rows of t, x, y and p. Coordinates are truncated."""
     if not isinstance(events, Events | EventBatch):
-        rows = as_array(events)
-        if rows.ndim != 2 or rows.shape[1] != 4:
-            raise ValueError(f"expected (N, 4) rows of t, x, y and p, got {tuple(rows.shape)}")
-        x, y = (astype(rows[:, n], "int32") for n in (1, 2))
-        events = Events(x, y, _ticks(rows[:, 0]), rows[:, 3], (height, width))
+        events = _from_rows(as_array(events), sensor_size((height, width)))
     check_size(events, (height, width))
-    return ops.voxel_grid(_without_window(events), num_bins)
+    return ops.voxel_grid(events._with(window=None), num_bins)
 
 
-def _without_window(events: Any) -> Any:
-    return (
-        events.replace(window=None)
-        if isinstance(events, Events)
-        else EventBatch(events, events.offsets)
-    )
+def _from_rows(rows: Array, size: tuple[int, int]) -> Events:
+    if rows.ndim != 2 or rows.shape[1] != 4:
+        raise ValueError(f"expected (N, 4) rows of t, x, y and p, got {tuple(rows.shape)}")
+    t, x, y, p = rows.T
+    if narrowed := _narrowed((x, y, t, p), size, "int32", "int16", "int16", "int8"):
+        t, x, y, p = narrowed
+        return Events._trusted(x, y, t, p, size, None)
+    if kind_of(rows) == "f":
+        x, y = astype(x, "int32"), astype(y, "int32")
+    return Events(x, y, _ticks(t), p, size)
 
 
 class VoxelGrid:
@@ -63,50 +78,11 @@ class VoxelGrid:
 
     def convert(self, x: Any, y: Array = None, pol: Array = None, time: Array = None) -> Array:
         """From four columns; or from a dict of x, y, p and t, `Events` or a batch."""
-        if isinstance(x, EventBatch):
-            return per_sample(x, self.convert)
         if isinstance(x, dict):
             x, y, pol, time = (x[name] for name in "xypt")
-        events = (
-            x if isinstance(x, Events) else Events(x, y, _ticks(as_array(time)), pol, self.size)
-        )
+        events = x
+        if not isinstance(events, Events | EventBatch):
+            events = Events(x, y, _ticks(as_array(time)), pol, self.size)
         check_size(events, self.size)
-        events = events.replace(window=None).to(getattr(events.x, "device", "cpu"))
-        grid = ops.voxel_grid(events, self.nb_channels)
-        if kind_of(events.x) == "f" or kind_of(events.y) == "f":
-            self._add_border_weights(grid, events)
-        return _standardised(grid) if self.normalize else grid
-
-    def _add_border_weights(self, grid: Array, events: Events) -> None:
-        """The origin truncates towards zero, so a coordinate c in (-2, 0) also gives a negative
-        weight to a pixel between one and two away."""
-        import torch
-
-        near = torch.minimum(events.x, events.y) < 0
-        if not near.any():
-            return
-        first, last = int(events.t.min()), int(events.t.max())
-        own, bins = events[near.nonzero()[:, 0]], self.nb_channels
-        position = (own.t - first).double() * ((bins - 1) / max(last - first, 1))
-        axes = position, own.y.double(), own.x.double()
-        for steps in product((0, 1), repeat=3):
-            cells = [axis.trunc() + step for axis, step in zip(axes, steps, strict=True)]
-            shares = torch.stack(
-                [1 - (cell - axis).abs() for cell, axis in zip(cells, axes, strict=True)]
-            )
-            extra = (shares < 0).any(0)
-            for cell, side in zip(cells, grid.shape, strict=True):
-                extra &= (cell >= 0) & (cell < side)
-            weights = shares.prod(0) * (2 * (own.p > 0) - 1)
-            grid.index_put_([cell[extra].long() for cell in cells], weights[extra].float(), True)
-
-
-def _standardised(grid: Array) -> Array:
-    """By the sample deviation of the non-zero cells."""
-    count = int(grid.count_nonzero())
-    if not count:
-        return grid
-    mean = float(grid.sum()) / count
-    centred = (grid - mean).mul_(grid != 0)
-    deviation = (float(centred.square().sum()) / max(count - 1, 1)) ** 0.5
-    return centred.div_(deviation) if deviation > 1e-6 * abs(mean) else centred
+        settings = whole_number("channels", self.nb_channels, 1, MAX_BINS), bool(self.normalize)
+        return to_tensor(dsec_voxel_grid(events._with(window=None), settings, None, None, None))
