@@ -24,8 +24,9 @@ struct PerEvent {
       for (int turn = 0; turn < kPerLane; ++turn) {
         const int64_t event = event_of(span, turn);
         if (event >= span.end) break;
-        job(job.of_sample(job.samples.holding(event)),
-            {event, places.x[turn], places.y[turn], t[turn], places.on[turn]});
+        const IndexedEvent<typename Job::Coordinate> own{event, places.x[turn], places.y[turn],
+                                                         t[turn], places.on[turn]};
+        job(job.look_up(job.of_sample(job.samples.holding(event)), own), own);
       }
     });
   }

@@ -130,8 +130,10 @@ def to_tensor(array: Array) -> Array:
     import torch
 
     if isinstance(array, np.ndarray) and not torch.compiler.is_compiling():
-        array = np.require(array, requirements=["C", "A", "W"])
-    elif is_cupy(array):
+        # One reversed element counts as contiguous, but torch refuses its stride.
+        usable = array.flags.carray and min(array.strides, default=0) >= 0
+        return torch.from_numpy(array if usable else array.copy())
+    if is_cupy(array):
         with on_device_of(array):
             return torch.from_dlpack(contiguous(array))
     return torch.as_tensor(array)

@@ -14,8 +14,8 @@ struct KeepNewest {
   Sensor sensor;
   uint64_t* stamps;  // (2, H, W), and then the newest of them all
 
-  EV_HD int64_t cell(int32_t x, int32_t y, bool on) const {
-    return on * sensor.pixels() + y * sensor.width + x;
+  EV_HD int32_t cell(int32_t x, int32_t y, bool on) const {
+    return (on * sensor.height + y) * sensor.width + x;
   }
   EV_HD int64_t overall() const { return 2 * sensor.pixels(); }
 };

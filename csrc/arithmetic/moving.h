@@ -20,7 +20,11 @@ struct Moving : EventJob {
   template <class T>
   EV_HD void put(int64_t index, T new_x, T new_y) const {
     const auto stored = [](T value) {
-      return static_cast<Out>(std::is_integral_v<Out> ? clamp<T>(value, -1, kMaxSide) : value);
+      if constexpr (std::is_integral_v<Out>) {
+        return static_cast<Out>(static_cast<int32_t>(clamp<T>(value, -1, kMaxSide)));
+      } else {
+        return static_cast<Out>(value);
+      }
     };
     x[index] = stored(new_x), y[index] = stored(new_y);
     inside[index] = (new_x > -1) & (new_x < to.width) & (new_y > -1) & (new_y < to.height);
@@ -79,17 +83,24 @@ struct RemapEvents : Moving<Out> {
 
   EV_HD const float* of_sample(int64_t sample) const { return maps + sample * step; }
 
-  EV_HD void operator()(const float* map, const IndexedEvent<uint16_t>& event) const {
-    const int32_t known = this->starts_inside(event.x, event.y);
-    const int32_t entry = 2 * (event.y * known * this->from.width + event.x * known);
-    const float x = map[entry], y = map[entry + 1];
-    const auto finish = [placed = known & is_finite(x + y), nowhere = nowhere](float at) {
-      at = placed ? at : nowhere;
-      if constexpr (std::is_integral_v<Out>) {
-        return static_cast<int32_t>(round_to_even(clamp<float>(at, -1, kMaxSide)));
-      } else {
-        return at;
-      }
+  struct Entry {
+    float x, y;
+  };
+
+  EV_HD Entry look_up(const float* map, const IndexedEvent<uint16_t>& event) const {
+    const uint32_t width = this->from.width, last = this->from.height * width - 1;
+    return reinterpret_cast<const Entry*>(map)[lesser(event.y * width + event.x, last)];
+  }
+
+  EV_HD void operator()(const Entry& entry, const IndexedEvent<uint16_t>& event) const {
+    const float x = entry.x, y = entry.y, elsewhere = nowhere;
+    const int32_t old_x = event.x, old_y = event.y;
+    // All ones or none. Bits choose, since a branch here would stop the loop vectorising.
+    const uint32_t inside = ((old_x - this->from.width) & (old_y - this->from.height)) >> 31;
+    const uint32_t own = is_finite(x + y) ? inside : 0;
+    const auto finish = [=](float at) {
+      at = bit_cast<float>((bit_cast<uint32_t>(at) & own) | (bit_cast<uint32_t>(elsewhere) & ~own));
+      return std::is_integral_v<Out> ? round_to_even(at) : at;
     };
     this->put(event.index, finish(x), finish(y));
   }

@@ -32,6 +32,20 @@ void convert(const Column& times, int64_t* microseconds) {
   convert_with(times, microseconds, [](auto value) { return static_cast<int64_t>(value); });
 }
 
+void find_cells(const uint16_t* x, const uint16_t* y, const int8_t* p, int count, Sensor sensor,
+                CellSteps steps, int32_t* cells) {
+  static constexpr int8_t kOff[kChunk] = {};
+  vectorised([=, on = p ? p : kOff](auto) {
+    int32_t* __restrict to = cells;
+    for (int i = 0, n = count; i < n; ++i) {
+      const int32_t u = x[i], v = y[i];
+      const uint32_t cell =
+          u + v * static_cast<uint32_t>(steps.row) + (on[i] > 0 ? steps.plane : 0);
+      to[i] = (u < sensor.width) & (v < sensor.height) ? cell : -1;
+    }
+  });
+}
+
 bool Corners::Axis::read_is_fractional(const Column& coordinates, bool truncates) {
   return with_elements(coordinates, [this, truncates, count = coordinates.length](auto get) {
     uint64_t any = 0;

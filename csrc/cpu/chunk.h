@@ -64,6 +64,15 @@ void convert(const Column& coordinates, double* positions);
 void convert(const Column& polarities, int8_t* on);
 void convert(const Column& times, int64_t* microseconds);
 
+// Where a pixel's cell lies: at x + y * row, and an ON event's one plane further.
+struct CellSteps {
+  int32_t row, plane;
+};
+
+// -1 outside the sensor. `p` may be null where there is one plane.
+void find_cells(const uint16_t* x, const uint16_t* y, const int8_t* p, int count, Sensor sensor,
+                CellSteps steps, int32_t* cells);
+
 // Reads up to kChunk elements: in place if they are of T's kind and width, else through a buffer.
 template <class T>
 class ColumnReader {

@@ -20,9 +20,9 @@ __attribute__((flatten)) void filter(const Filter& job, Rule keeps) {
   int64_t* const first_pixel = job.memory + job.sensor.width + 3;
   const int64_t row = job.sensor.width + 2;
   for_each_event(
-      job.events, job.sensor,
-      [=](int64_t index, int x, int y, int64_t t, bool) mutable {
-        kept[index] = keeps(first_pixel + y * row + x, row, t);
+      job.events, job.sensor, {job.sensor.width + 2, 0},
+      [=](int64_t index, int64_t cell, int64_t t) mutable {
+        kept[index] = keeps(first_pixel + cell, row, t);
       },
       [=](int64_t index) { kept[index] = false; });
 }
@@ -59,10 +59,9 @@ void filter_in_shares(const Filter& job, int threads, Rule keeps) {
     int64_t first = own.begin;
     while (first > 0 && time(first - 1) >= ago(time(own.begin), job.duration))
       first = greater<int64_t>(first - kChunk, 0);
-    const auto recall = [=](int64_t, int x, int y, int64_t t, bool) {
-      memory[(y + 1) * row + x + 1] = t;
-    };
-    for_each_event(job.events.slice(first, own.begin), job.sensor, recall, [](int64_t) {});
+    const auto recall = [=](int64_t, int64_t cell, int64_t t) { memory[row + 1 + cell] = t; };
+    for_each_event(job.events.slice(first, own.begin), job.sensor, {job.sensor.width + 2, 0},
+                   recall, [](int64_t) {});
     filter({job.events.slice(own.begin, own.end), job.sensor, memory, job.duration,
             job.kept + own.begin},
            keeps);
@@ -145,7 +144,9 @@ void run(const AveragedSurfaces& job) {
   const int64_t side = 2 * job.radius + 1, area = side * side;
   std::vector<Entry> entries(job.events.length()), heads(2 * job.sensor.pixels(), {kNever, -1});
   std::vector<double> sums(surfaces * area), counts(surfaces);
-  const auto add = [&](int64_t index, int x, int y, int64_t t, bool on) {
+  const auto add = [&](int64_t index, int32_t cell, int64_t t) {
+    const int x = cell % job.sensor.width, y = cell / job.sensor.width % job.sensor.height;
+    const bool on = cell >= job.sensor.pixels();
     const int left = x - x % job.cell, top = y - y % job.cell;
     const int right = lesser<int64_t>(left + job.cell, width) - 1;
     const int bottom = lesser(top + job.cell, job.sensor.height) - 1;
@@ -166,7 +167,8 @@ void run(const AveragedSurfaces& job) {
     entries[index] = plane[y * width + x];
     plane[y * width + x] = {t, index};
   };
-  for_each_event(job.events, job.sensor, add, [](int64_t) {});
+  for_each_event(job.events, job.sensor, {job.sensor.width, job.sensor.width * job.sensor.height},
+                 add, [](int64_t) {});
   for (int64_t i = 0; i < surfaces * area; ++i)
     job.out[i] = sums[i] / greater(counts[i / area], 1.0);
 }

@@ -6,12 +6,13 @@ namespace ev::cpu {
 __attribute__((flatten)) void run(const KeepNewest& shared, int) {
   const KeepNewest job = shared;
   uint64_t newest = job.stamps[job.overall()];
-  const auto keep = [&newest, job](int64_t, int x, int y, int64_t t, bool on) {
-    uint64_t& stamp = job.stamps[job.cell(x, y, on)];
+  const auto keep = [&newest, job](int64_t, int64_t cell, int64_t t) {
+    uint64_t& stamp = job.stamps[cell];
     stamp = greater(stamp, stamp_of(t));
     newest = greater(newest, stamp_of(t));
   };
-  for_each_event(job.events, job.sensor, keep, [](int64_t) {});
+  for_each_event(job.events, job.sensor, {job.sensor.width, job.cell(0, 0, true)}, keep,
+                 [](int64_t) {});
   job.stamps[job.overall()] = newest;
 }
 

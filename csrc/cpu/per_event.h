@@ -28,11 +28,20 @@ void run_part(const Job& job, int64_t sample, Range events) {
       const Coordinate *const xs = x, *const ys = y;
       const int64_t begin = first, length = count, *const ts = t;
       const int8_t* const ps = p;
+      const auto event = [&](int64_t i) -> IndexedEvent<Coordinate> {
+        return {begin + i, Job::kReadsPlace ? xs[i] : Coordinate{},
+                Job::kReadsPlace ? ys[i] : Coordinate{}, Job::kReadsTime ? ts[i] : 0,
+                Job::kReadsPolarity && ps[i] > 0};
+      };
+      using Found = decltype(own.look_up(constants, event(0)));
+      if constexpr (std::is_reference_v<Found>) {
 #pragma GCC ivdep
-      for (int64_t i = 0; i < length; ++i) {
-        own(constants, {begin + i, Job::kReadsPlace ? xs[i] : Coordinate{},
-                        Job::kReadsPlace ? ys[i] : Coordinate{}, Job::kReadsTime ? ts[i] : 0,
-                        Job::kReadsPolarity && ps[i] > 0});
+        for (int64_t i = 0; i < length; ++i) own(constants, event(i));
+      } else {
+        alignas(64) Found found[kChunk];
+        for (int64_t i = 0; i < length; ++i) found[i] = own.look_up(constants, event(i));
+#pragma GCC ivdep
+        for (int64_t i = 0; i < length; ++i) own(found[i], event(i));
       }
     });
   }

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from pyevdtl import ops
-from pyevdtl._arrays import Array, astype, contiguous
+from pyevdtl._arrays import Array, astype, contiguous, is_tensor, to_numpy, to_tensor
 from pyevdtl.events import EventBatch, Events
 from pyevdtl.ops.arguments import whole_number
 from pyevdtl.transforms.inputs import check_size, ends_of, per_sample
+
+_FEW = 20_000  # events, below which torch's calls cost more than sharing its threads gains
 
 
 class _Binned:
@@ -22,6 +24,8 @@ class _Binned:
         """From four columns sorted by time; or from `Events` or a batch."""
         if isinstance(x, EventBatch):
             return per_sample(x, self.construct)
+        if is_tensor(x) and x.is_cpu and x.numel() < _FEW:
+            return to_tensor(self.construct(*map(to_numpy, (x, y, pol, time))))
         size = self.height, self.width
         events = x if isinstance(x, Events) else Events(x, y, time, pol, size)
         check_size(events, size)
