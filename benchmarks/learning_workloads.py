@@ -9,6 +9,7 @@ import torch_forms as forms
 import pyevdtl as ev
 
 LAYOUTS = ["contiguous", "channels-last"]
+_SAMPLER = ev.transforms.SpatialCorrelationSampler(patch_size=9)
 
 
 @dataclass
@@ -75,14 +76,18 @@ def _affinity(shape, channels):
     return Work(ev.affinity_loss, label, shapes, rivals, {"eager": 25, "compiled": 10})
 
 
-def _local_correlation(shape):
+def spatial_correlation_sampler(a, b):
+    return _SAMPLER(a, b)
+
+
+def _local_correlation(shape, op=ev.local_correlation):
     rivals = {
         "slices": forms.local_correlation_by_slices,
         "matmul": forms.local_correlation_by_matmul,
         "compiled matmul": forms.local_correlation_by_matmul,
     }
     targets = {"eager": 3, "compiled": 3}
-    return Work(ev.local_correlation, _named(shape), [shape, shape], rivals, targets)
+    return Work(op, _named(shape), [shape, shape], rivals, targets)
 
 
 def _correlation_map(shape):
@@ -110,6 +115,7 @@ WORKS = [
     _affinity((1, 256, 50, 88), 64),
     _local_correlation((4, 128, 60, 80)),
     _local_correlation((1, 128, 60, 80)),
+    _local_correlation((4, 128, 60, 80), spatial_correlation_sampler),
     _correlation_map((32, 384, 31, 31)),
     _correlation_map((256, 32, 15, 15)),
     _correlation_map((1, 384, 31, 31)),

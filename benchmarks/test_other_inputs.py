@@ -64,3 +64,36 @@ def test_other_inputs(measure, work, source, count, form, label):
     events = FORMS[form](tiled(source, count))
     op = OPS.get(label, lambda e: ev.Events(e.x, e.y, e.t, e.p, e.size))
     measure(lambda: op(events), "Other inputs", (work, form), label)
+
+
+def uniform(size, count=1_000_000, span=1_000_000):
+    random = np.random.default_rng(0)
+    x, y = (random.integers(0, side, count, np.int16) for side in size[::-1])
+    t = np.sort(random.integers(0, span, count))
+    return ev.Events(x, y, t, random.integers(0, 2, count, np.int8), size)
+
+
+SCENES = {
+    "34x34": lambda: uniform((34, 34)),
+    "256 samples of 34x34": lambda: ev.collate([uniform((34, 34), 3906)] * 256),
+    "346x260": lambda: uniform((260, 346)),
+    "346x260, one pixel": lambda: uniform((1, 1)).replace(size=(260, 346)),
+    "346x260, an hour": lambda: uniform((260, 346), span=3_600_000_000),
+    "2048x1536": lambda: uniform((1536, 2048)),
+}
+SETTINGS = {
+    "voxel grid, 1 bin": lambda events: ev.voxel_grid(events, 1),
+    "50 bins": lambda events: ev.voxel_grid(events, 50),
+    "5, normalised": lambda events: ev.voxel_grid(events, 5, normalize=True),
+    "histogram, 1 bin": ev.histogram,
+    "50 bins, uint8": lambda events: ev.histogram(events, 50, dtype="uint8"),
+    "time surface": ev.time_surface,
+    "TORE": ev.tore,
+}
+
+
+@pytest.mark.parametrize("label", SETTINGS)
+@pytest.mark.parametrize("scene", SCENES)
+def test_other_sensors(measure, scene, label):
+    events, row = SCENES[scene](), ("1 M", scene)
+    measure(lambda: SETTINGS[label](events), "Other sensors", row, label, real=False)

@@ -15,8 +15,9 @@ struct EventValues {
 
   // The event's cell in channel 0 of its sample, or -1 outside the sensor.
   EV_HD int64_t cell(uint16_t x, uint16_t y, bool on) const {
-    const int64_t plane = planes == 2 && on ? values.width * grid.pixels() : 0;
-    return x < grid.width && y < grid.height ? plane + y * grid.width + x : -1;
+    const int64_t plane = (planes - 1) * values.width * grid.pixels() * on;
+    const int64_t cell = plane + y * grid.width + x;
+    return (x < grid.width) & (y < grid.height) ? cell : -1;
   }
 };
 

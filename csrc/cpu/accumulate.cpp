@@ -37,8 +37,7 @@ class Accumulation {
         cells_(kernels.shape.bins * bin_cells_) {}
 
   void run(int threads) const {
-    const double cost = accumulation_cost(events_.count() * kernels_.shape.taps,
-                                          kernels_.output_cells() * out_bytes_);
+    const double cost = accumulation_cost(events_.deposits(), kernels_.output_cells() * out_bytes_);
     threads = threads_for(cost, threads);
     // Normalising tells zero from the rest, so events that cancel must leave no rounding behind.
     const Kernel* direct = long_ || kernels_.shape.normalize ? nullptr : kernels_.direct;
@@ -61,7 +60,7 @@ class Accumulation {
         const Range cells{begin, lesser(end, begin / bin_cells_ * bin_cells_ + step)};
         if (direct) {
           sum(*kernels_.direct, events_.blocks(), cells, out_.at(begin).data);
-        } else if (events_.count() * 8 < cells_) {
+        } else if (events_.deposits() * 16 < cells_) {
           fill_touched(cells);
         } else {
           const Scratch scratch(cells.size() * buffered_.cell_bytes);

@@ -18,7 +18,10 @@ void for_each_value(const EventValues& job, int64_t sample, Range events, Range 
     const int count = static_cast<int>(lesser<int64_t>(kChunk, events.end - first));
     const uint16_t *x = xs.read(first, count), *y = ys.read(first, count);
     const int8_t* p = ps.read(first, count);
-    for (int i = 0; i < count; ++i) cells[i] = job.cell(x[i], y[i], is_on(p[i]));
+    vectorised([=, own = job, out = cells](auto) {
+      int64_t* __restrict to = out;
+      for (int i = 0, n = count; i < n; ++i) to[i] = own.cell(x[i], y[i], is_on(p[i]));
+    });
     for (int64_t c = channels.begin; c < channels.end; ++c) {
       Real* const plane = &job.grid.at<Real>(sample, c, 0, 0);
       Real* const values = &job.values.at<Real>(0, 0, first, c);

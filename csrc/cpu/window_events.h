@@ -26,6 +26,9 @@ class WindowEvents {
   // At least the number of events inside the window.
   int64_t count() const { return count_; }
 
+  // At least how many additions to cells they make.
+  int64_t deposits() const { return count_ * shape_.taps * (bilinear_ ? 4 : 1); }
+
   // One thread's pass over some of the blocks, for some of the bins.
   class Reader {
    public:

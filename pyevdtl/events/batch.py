@@ -11,6 +11,7 @@ from pyevdtl._arrays import (
     Array,
     astype,
     is_cupy,
+    is_plain_on_cpu,
     is_tensor,
     join,
     kind_of,
@@ -95,8 +96,8 @@ def concatenate(streams: Iterable[Events]) -> Events:
     filled = [stream for stream in streams if len(stream)] or [first]
     x, y, p = (join([getattr(stream, name) for stream in filled]) for name in "xyp")
     t = join([astype(stream.t, "int64") for stream in filled])
-    if kind_of(p) in "if" and len(p):
-        # The streams may differ in convention. A branch on the values would wait for a GPU.
+    # The streams may differ in convention. A branch on the values would wait for a GPU.
+    if kind_of(p) in "if" and len(p) and (not is_plain_on_cpu(p) or p.min() < 0):
         with on_device_of(p):
             p -= astype((p == 0) & (p.min() < 0), type_name(p))
     windows = [stream.window for stream in streams if stream.window is not None]

@@ -22,18 +22,23 @@ def to_microseconds(t: Array, unit: str) -> Array:
 
 def _converted(t: Array, unit: str) -> Array:
     scale = _NANOSECONDS[unit] / 1000
-    approximate = astype(t, "float64") * scale
-    fits = abs(approximate) < 2.0**63
-    if not fits.all():
-        index = int(astype(fits, "uint8").argmin())
-        raise ValueError(
-            f"event {index} has the time {t.reshape(-1)[index].item()} {unit}, "
-            "which is not finite or does not fit in int64 microseconds"
-        )
     if kind_of(t) == "f":
-        return astype(library_of(t).round(approximate), "int64")
+        scaled = astype(t, "float64") * scale
+        _check_fits(scaled, t, unit)
+        return astype(library_of(t).round(scaled), "int64")
+    _check_fits(astype(t, "float64") * scale, t, unit)
     whole = astype(t, "int64")
     return (whole + 500) // 1000 if unit == "ns" else whole * int(scale)
+
+
+def _check_fits(microseconds: Array, t: Array, unit: str) -> None:
+    if 0 in t.shape or -(2.0**63) < microseconds.min() <= microseconds.max() < 2.0**63:
+        return
+    index = int(astype(abs(microseconds) < 2.0**63, "uint8").argmin())
+    raise ValueError(
+        f"event {index} has the time {t.reshape(-1)[index].item()} {unit}, "
+        "which is not finite or does not fit in int64 microseconds"
+    )
 
 
 def whole_time(value: Any) -> int:

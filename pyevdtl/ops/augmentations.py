@@ -36,10 +36,12 @@ def reverse_time(events: Stream, where: Any = True, flip_polarity: bool = True) 
         if not wanted:
             return own
         start, end = span_of(own)
+        # The sum may wrap, as the subtraction then does again.
+        total = (start + end - 1 + 2**63) % 2**64 - 2**63
         with on_device_of(own.x):
-            t = (end - 1) - (astype(own.t, "int64") - start)
-            p = astype(own.p <= 0, "int8") if flip_polarity else own.p
-            return own._with(t=t, p=p)._map(_reversed)
+            x, y, t, p = (library_of(own.x).flip(column, (0,)) for column in columns_of(own)[:4])
+            p = astype(p <= 0, "int8") if flip_polarity else contiguous(p)
+            return own._with(x=contiguous(x), y=contiguous(y), t=total - astype(t, "int64"), p=p)
 
     return each_sample(events, reverse, parameter("where", where, events, 0, 1, whole=True))
 
@@ -99,10 +101,6 @@ def _merged(events: Events, added: Events) -> Events:
             return merged
 
         return joined._map(merge)
-
-
-def _reversed(column: Array) -> Array:
-    return contiguous(library_of(column).flip(column, (0,)))
 
 
 @step(f"mark_at_random({SCHEMA}, Tensor probabilities, SymInt seed) -> Tensor", gradient=False)
