@@ -71,7 +71,7 @@ def demo(
     )
     rows = [(k.name, str(tensors[k].shape), rate_text(rates[k.name])) for k in Representation]
     table(rows, header=("Representation", "Shape", "Built at (best of 5)"))
-    say(f"Wrote a picture of each to {out}; {out / 'all.png'} shows all six")
+    say(f"Wrote a picture of each to {out}; {out / 'all.png'} shows them all")
     if tracking is None:
         say('To see the tracker too, run pip install ".[tracker]" in the pyevdtl checkout')
         return

@@ -23,10 +23,11 @@ class Representation(StrEnum):
     count_mean_std = "count_mean_std"
     time_surface = "time_surface"
     binned_time_surface = "binned_time_surface"
+    tore = "tore"
 
     @property
     def has_bins(self) -> bool:
-        return self.name not in ("count_mean_std", "time_surface")
+        return self.name not in ("count_mean_std", "time_surface", "tore")
 
     def build(self, events: Events, bins: int | None = None, tau: int | None = None) -> Array:
         op: Callable[..., Array] = getattr(ops, self.name)
@@ -48,6 +49,11 @@ def panels(kind: Representation, tensor: Array) -> list[Panel]:
             Panel(f"{kind.name}: mean times", tensor[2:4], False),
             Panel(f"{kind.name}: deviations", tensor[4:], True),
         ]
+    if kind is Representation.tore:
+        recency, depth = 1 - tensor / max(tensor.max(), 1), tensor.shape[1]
+        return [
+            Panel(f"tore: newest {n + 1} of {depth}", recency[:, n], False) for n in range(depth)
+        ]
     bins, sums = len(tensor), kind is not Representation.binned_time_surface
     if bins == 1:
         return [Panel(kind.name, tensor[0], sums)]
@@ -60,5 +66,6 @@ def picture(tensors: dict[Representation, Array]) -> Any:
     groups = [panels(kind, tensor) for kind, tensor in tensors.items()]
     tiles = groups[0] if len(groups) == 1 else [group[len(group) // 2] for group in groups]
     across = len(tiles) if len(tiles) <= 3 else math.ceil(math.sqrt(len(tiles)))
+    across += len(tiles) % across == 1  # or the last would stand alone
     drawn = [(tile.caption, colour(tile)) for tile in tiles]
     return sheet(drawn, across, _SMALLEST_WIDTH / min(across, 2))

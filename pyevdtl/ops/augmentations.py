@@ -1,5 +1,7 @@
 """Reversing, thinning and adding events. Each parameter is one value, or one for each sample."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any
 

@@ -12,7 +12,7 @@ from pyevdtl.events import EventBatch, Events, collate
 
 Stream = TypeVar("Stream", Events, EventBatch)
 
-Seed: TypeAlias = int | np.random.Generator | None
+Seed: TypeAlias = "int | np.random.Generator | None"
 """None draws a fresh one, so DataLoader workers never repeat each other."""
 
 SCHEMA = "Tensor x, Tensor y, Tensor t, Tensor p, Tensor? offsets"

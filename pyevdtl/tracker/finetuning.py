@@ -21,11 +21,11 @@ from pyevdtl.tracker.segments import (
     Plan,
     Segment,
     draw_several,
+    not_held_out,
     open_clip,
     pose_segment,
     pose_starts,
 )
-from pyevdtl.tracker.small import Small
 from pyevdtl.tracker.storage import load
 from pyevdtl.tracker.unrolling import REACH, TrackerTask, Unroll, masked_mean
 from pyevdtl.training.config import REQUIRED, RunConfig
@@ -73,7 +73,7 @@ class Finetuning(TrackerTask):
         super().__init__(network, config, partial(draw, training), held_out)
         self.config = config
         # In a tuple, so that it is neither trained nor saved.
-        self._original = (network.for_inference(),) if isinstance(network, Small) else ()
+        self._original = (network.for_inference(),) if network.knows_when_lost else ()
         self.train()
 
     def train(self, mode: bool = True) -> Self:
@@ -138,10 +138,8 @@ def _split(config: FinetuneConfig) -> tuple[Starts, Starts]:
     clips = _starts(config, config.data)
     if config.validation:
         held_out = _starts(config, config.validation)
-        apart = {path.resolve() for path, _, _ in held_out}
-        if not (training := [clip for clip in clips if clip[0].resolve() not in apart]):
-            raise ValueError("every training clip is also in the validation folder")
-        return training, held_out
+        kept = set(not_held_out([clip[0] for clip in clips], [clip[0] for clip in held_out]))
+        return [clip for clip in clips if clip[0] in kept], held_out
     training, held_out = [], []
     for path, poses, places in clips:
         times, cut = open_clip(path, poses).frames.times[places], len(places) // _HELD_OUT

@@ -100,7 +100,8 @@ class Tracker:
         self._positions = np.zeros((0, 2), np.float32)
         self._state: Any = None
         self._waiting = given if image is None else None
-        self._looks_at_events = image is None and given is None
+        self.looks_at_events = image is None and given is None
+        """Whether it keeps adding corners that it finds in the events."""
         if image is not None and given is not None:
             self._add(torch.from_numpy(image), *given)
         elif image is not None and not len(self.detect(frame).ids):
@@ -160,7 +161,7 @@ class Tracker:
             self._positions = self._positions + moves
             self._end_tracks(moves.any(1))
         due = (self._time - self.start) % _LOOK_EVERY < self.period
-        return self.detect() if self._looks_at_events and due else self.current
+        return self.detect() if self.looks_at_events and due else self.current
 
     @torch.inference_mode()
     def detect(self, frame: Any = None) -> Step:

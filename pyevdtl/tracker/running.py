@@ -61,6 +61,7 @@ class Run:
             self.tracker = Tracker(clip.size, image, self.start, period=self.period, **settings)
         if clip.recording is None and not isinstance(self.tracker.encoder, BinnedSurface):
             raise ValueError(f"{clip.path}: the authors' tensors need their network's --weights")
+        self.tracker.looks_at_events |= redetect and not self._has_frame
         self.disturb: Callable[[Events], Events] = lambda events: events
 
     def _first_time(self, points: Points | None, frame: int | None) -> tuple[int, int | None]:
@@ -111,8 +112,6 @@ class Run:
                 near = (times - step.time + self.period // 2) // self.period == 0
                 for place in np.flatnonzero(near)[:1]:
                     step = tracker.detect(self.clip.raw_frame(place))
-            elif self._redetects and (step.time - self.start) % _LONGEST_WAIT < self.period:
-                step = tracker.detect()
             if not (len(step.ids) or self._open_ended):
                 return
             yield step

@@ -17,6 +17,7 @@ from pyevdtl.io.source import Array
 from pyevdtl.tracker.clip import Clip
 from pyevdtl.tracker.degradation import degrade_events, degrade_frame
 from pyevdtl.tracker.preparing import test_clip_of
+from pyevdtl.tracker.windows import split
 
 Random = np.random.Generator
 
@@ -58,6 +59,13 @@ class Plan(NamedTuple):
 @lru_cache(4096)
 def open_clip(path: Path, poses: Path | None = None) -> Clip:
     return Clip(path, poses=poses)
+
+
+def not_held_out(paths: list[Path], held_out: list[Path]) -> list[Path]:
+    apart = {path.resolve() for path in held_out}
+    if not (training := [path for path in paths if path.resolve() not in apart]):
+        raise ValueError("every training clip is also in the validation folder")
+    return training
 
 
 def draw_several(count: int, attempt: Callable[[], Segment | None], lack: str) -> list[Segment]:
@@ -146,12 +154,5 @@ def _windows(
     recording.close()  # thousands of clips cannot all keep a cache
     if plan.degrade:
         events = degrade_events(events, random)
-    # Sorting by window alone takes a radix sort.
-    numbers = np.searchsorted(edges, events.t, "right").astype(np.uint16)
-    events = events[np.argsort(numbers, kind="stable")]
-    cuts, times = np.bincount(numbers, minlength=len(edges)).cumsum(), edges.tolist()
-    windows = [
-        events[cuts[n] : cuts[n + 1]].replace(window=(times[n], times[n + 1]))
-        for n in range(len(edges) - 1)
-    ]
+    windows = list(split(events, edges)[0])
     return windows[: -plan.steps], windows[-plan.steps :]

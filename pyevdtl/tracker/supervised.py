@@ -14,7 +14,14 @@ from torch import Tensor
 
 from pyevdtl.tracker.augmentation import Augmentation, apply
 from pyevdtl.tracker.clip import find_clips
-from pyevdtl.tracker.segments import Plan, Segment, draw_several, open_clip, supervised_segment
+from pyevdtl.tracker.segments import (
+    Plan,
+    Segment,
+    draw_several,
+    not_held_out,
+    open_clip,
+    supervised_segment,
+)
 from pyevdtl.tracker.storage import build, load
 from pyevdtl.tracker.unrolling import REACH, TrackerTask, Unroll, masked_mean
 from pyevdtl.training.config import RunConfig
@@ -138,10 +145,7 @@ def _split(config: SupervisedConfig) -> tuple[list[Path], list[Path]]:
         held_out = find_clips(config.validation)
     else:
         held_out = paths[_HELD_OUT - 1 :: _HELD_OUT]
-    apart = {path.resolve() for path in held_out}
-    if not (training := [path for path in paths if path.resolve() not in apart]):
-        raise ValueError("every training clip is also in the validation folder")
-    return training, held_out
+    return not_held_out(paths, held_out), held_out
 
 
 def _draw(

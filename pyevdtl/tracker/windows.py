@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pyevdtl.events import Events, concatenate
+from pyevdtl.io.source import Array
 
 MOST_STEPS = 1_000_000
 _MOST_HISTORY = 200
@@ -57,11 +58,18 @@ class Windows:
         events = (
             self._pending[0] if len(self._pending) == 1 else concatenate([empty, *self._pending])
         )
-        if (events.t[1:] < events.t[:-1]).any():
-            events = events[np.argsort(events.t, kind="stable")]
         edges = self.time + self.period * np.arange(steps + 1)
-        cuts = np.searchsorted(events.t, edges)
-        self._pending = [concatenate([events[cuts[-1] :]])] if cuts[-1] < len(events) else []
-        self.time = int(edges[-1])
-        spans = enumerate(pairwise(map(int, edges)))
-        return ((events[cuts[n] : cuts[n + 1]].replace(window=span), span[1]) for n, span in spans)
+        windows, later = split(events, edges)
+        self._pending, self.time = [concatenate([later])] if len(later) else [], int(edges[-1])
+        return zip(windows, map(int, edges[1:]), strict=True)
+
+
+def split(events: Events, edges: Array) -> tuple[Iterator[Events], Events]:
+    """The windows between consecutive edges, and the events after the last."""
+    if (events.t[1:] < events.t[:-1]).any():
+        # Sorting by window alone takes a radix sort, and is all that the search below needs.
+        numbers = np.searchsorted(edges, events.t, "right").astype(np.min_scalar_type(len(edges)))
+        events = events[np.argsort(numbers, kind="stable")]
+    cuts = np.searchsorted(events.t, edges)
+    spans = zip(pairwise(cuts), pairwise(map(int, edges)), strict=True)
+    return (events[a:b].replace(window=span) for (a, b), span in spans), events[cuts[-1] :]

@@ -22,6 +22,7 @@ SHAPES = {
     "count_mean_std": (6, 4, 8),
     "time_surface": (2, 4, 8),
     "binned_time_surface": (5, 2, 4, 8),
+    "tore": (2, 8, 4, 8),
 }
 
 
@@ -86,7 +87,7 @@ def test_each_representation_renders_and_saves_its_tensor(run, name):
     assert Image.open("a.PNG").format == "PNG"
 
 
-def test_all_six_on_one_sheet(run):
+def test_all_on_one_sheet(run):
     run("render scene.npz -r all --npy a.npy")
     assert {name: np.load(f"a_{name}.npy").shape for name in SHAPES} == SHAPES
 

@@ -68,3 +68,11 @@ def test_the_image_of_warped_events_and_its_gradient(device, flows, dtype):
     step = RANDOM.normal(0, 1e-6, flows.shape)
     change = ((on_cpu(flows + step) - on_cpu(flows - step)) * weights).sum() / 2
     assert (flow.grad.cpu().numpy() * step).sum() == pytest.approx(change, rel=1e-3)
+
+
+def test_dsecs_grid(with_torch):
+    events = random_events(3000, fractional=True)
+    grid = ev.transforms.VoxelGrid(4, 13, 17, normalize=True)
+    np.testing.assert_allclose(
+        grid.convert(with_torch(events)).cpu(), grid.convert(events), atol=1e-5
+    )

@@ -85,3 +85,10 @@ def test_a_live_surface_refuses_the_past_and_forgets():
         surface.update(events_of([], (4, 5)))
     surface.reset()
     assert not surface.read(49).any()
+
+
+def test_a_double_surface_is_good_to_the_last_bits(simd):
+    t = np.arange(0, 800_000, 37)
+    events = ev.Events(t // 37, 0 * t, t, t >= 0, (1, len(t)))
+    surface = ev.time_surface(events, tau=1024, dtype=float)[1, 0]
+    np.testing.assert_allclose(surface, np.exp((t - t[-1]) / 1024), rtol=5e-16, atol=1e-307)

@@ -69,3 +69,8 @@ def test_noise_has_a_rate_for_each_sample_and_a_limit():
     assert list(map(len, batch)) == [0, pytest.approx(50 * 13 * 17, rel=0.03), 0]
     with pytest.raises(ValueError, match="over the limit"):
         ev.add_noise(silence.replace(window=(0, 10**15)), 1000)
+
+
+def test_one_reversed_event_becomes_tensors():
+    pytest.importorskip("torch")
+    assert ev.reverse_time(ev.Events([1], [0], [5], [1], (1, 2))).to("cpu").x.tolist() == [1]

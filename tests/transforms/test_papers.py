@@ -102,3 +102,57 @@ def test_the_correlation_sampler():
     torch.testing.assert_close(volume[0, 3, 0, 1, 5], a[0, :, 1, 5] @ b[0, :, 3, 1])
     with pytest.raises(ValueError, match="only kernel_size=1"):
         transforms.SpatialCorrelationSampler(kernel_size=3)
+
+
+def e2vid_rows(count=20_000):
+    random = np.random.default_rng(0)
+    t, p = np.sort(random.integers(0, 2**20, count)), random.integers(0, 2, count)
+    return np.stack([t, *random.uniform([[-0.9], [0]], [[16.9], [12.9]], (2, count)), p], 1)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda rows: rows,
+        lambda rows: rows * [2**-20, 1, 1, 2] + [1.7e9, 0, 0, -1],
+        lambda rows: rows.astype(np.float32),
+        lambda rows: rows.astype(np.int64),
+        np.asfortranarray,
+        torch.from_numpy,
+        lambda rows: np.roll(rows, 700, 0),
+        lambda rows: rows[::-1],
+    ],
+)
+def test_e2vids_rows_in_any_form(simd, form):
+    rows = e2vid_rows()
+    grid = transforms.events_to_voxel_grid(form(rows), 5, 17, 13)
+    np.testing.assert_allclose(grid, origins.e2vid(rows, 5, 17, 13), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        (0, np.nan, "not all finite"),
+        (1, 17, "event 15000 .* outside"),
+        (2, -1, "event 15000 .* outside"),
+        (3, 0.5, "event 15000 .* polarity"),
+        (3, -1, "not both 0 and -1"),
+    ],
+)
+def test_e2vids_bad_rows_are_named(column, value, message):
+    rows = e2vid_rows()
+    rows[15_000, column] = value
+    with pytest.raises(ValueError, match=message):
+        transforms.events_to_voxel_grid(rows, 5, 17, 13)
+
+
+def test_rvts_long_windows_count_past_16_bits():
+    x, t = torch.zeros(70_000, dtype=torch.long), torch.arange(70_000)
+    stack = transforms.MixedDensityEventStack(2, 1, 1).construct(x, x, (t < 40_000).long(), t)
+    assert stack.flatten().tolist() == [127, 127]
+
+
+def test_cells_that_cancel_stay_empty_when_dsec_normalises():
+    x, p, t = torch.tensor([[0, 0, 0, 0, 1, 2], [1, 1, 0, 0, 1, 0], [0.1, 0.7, 0.3, 0.5, 0, 1]])
+    events = ev.Events(x + 0.25, 0 * x, (10 * t).round().long(), p, (1, 4))
+    assert transforms.VoxelGrid(2, 1, 4, True).convert(events)[:, 0, 0].tolist() == [0, 0]

@@ -140,3 +140,20 @@ def test_counts_saturate_and_one_instant_is_finite():
 def test_bad_settings(transform, message):
     with pytest.raises(ValueError, match=message):
         transform(random_rows())
+
+
+def test_inside_tonics_data_set(tmp_path, monkeypatch):
+    rows, folder = random_rows(), tmp_path / "NMNIST" / "Test" / "7"
+    rows["t"] -= rows["t"][0]
+    t, on = rows["t"].astype(int), (rows["p"] > 0) * 128
+    folder.mkdir(parents=True)
+    records = np.stack([rows["x"], rows["y"], on | t >> 16, t >> 8 & 255, t & 255], 1)
+    records.astype(np.uint8).tofile(folder / "0.bin")
+    monkeypatch.setattr(tonic.datasets.NMNIST, "_check_exists", lambda _: True)
+    samples = []
+    for module in (transforms, tonic.transforms):
+        steps = [module.Denoise(10_000), module.ToFrame((34, 34, 2), n_time_bins=3)]
+        data = tonic.datasets.NMNIST(tmp_path, False, transform=tonic.transforms.Compose(steps))
+        samples.append(pickle.loads(pickle.dumps(data))[0][0])
+    assert samples[0].sum() > 100
+    assert_same(*samples)
