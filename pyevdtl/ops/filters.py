@@ -47,7 +47,7 @@ class Filter:
         self._memory[:], self._time = NEVER, NEVER
 
     @property
-    def newest(self) -> Array:
+    def _newest(self) -> Array:
         return self._memory[1:-1, 1:-1]
 
     def __call__(self, events: Events) -> Events:

@@ -11,6 +11,7 @@ from pyevdtl._arrays import (
     broadcast,
     contiguous,
     empty,
+    kind_of,
     like,
     on_device_of,
     type_name,
@@ -33,11 +34,12 @@ def warp(events: Stream, flow: Array, to: Any = None) -> Stream:
     The gradient reaches the flow.
 
     >>> events = Events([0, 2], [0, 0], [0, 500_000], [1, 1], size=(1, 3))
-    >>> warp(events, np.array([3.0, 0.0])).x.tolist()
+    >>> warp(events, (3, 0)).x.tolist()
     [0.0, 0.5]
     """
     *_, offsets = columns = columns_of(events)
     flow, samples = like(flow, events.x), samples_in(offsets)
+    flow = flow if kind_of(flow) == "f" else astype(flow, "float32")
     field: tuple[int, ...] = events.size if flow.ndim > 2 else ()
     check_rows("flow", flow, events, 2, *field)
     if to is None:

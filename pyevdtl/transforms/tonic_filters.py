@@ -39,7 +39,7 @@ class Denoise(_Filter):
 
     def _keeps(self, events: Events) -> Array:
         rule = ops.BackgroundActivityFilter(events.size, math.ceil(self.filter_time), neighbours=4)
-        rule.newest[:] = 0
+        rule._newest[:] = 0
         return rule.mask(events)
 
 
@@ -57,7 +57,7 @@ class RefractoryPeriod(_Filter):
         if isinstance(delta, Sequence):
             delta = np.random.randint(delta[0], delta[1] + 1)  # noqa: NPY002
         rule = ops.RefractoryFilter(events.size, math.floor(delta), since="any")
-        rule.newest[:] = -math.floor(delta)
+        rule._newest[:] = -math.floor(delta)
         return rule.mask(events)
 
 

@@ -175,3 +175,19 @@ MAP = torch.zeros(2, 3, 4, 5)
 def test_errors_quote_what_was_received(name, arguments, error, message):
     with pytest.raises(error, match=message):
         getattr(ev, name)(*arguments)
+
+
+def test_the_ops_on_single_events_pass_opcheck():
+    events, surface = random_events(50).to("cpu"), ev.LiveTimeSurface((13, 17))
+    batch, flow = ev.collate([events, events[:9]]), torch.randn(2, 13, 17, requires_grad=True)
+    with Calls() as calls:
+        ev.event_image(ev.warp(batch, flow, to=0)).var().backward()
+        ev.flip(ev.rectify(batch, 9 * torch.rand(13, 17, 2)), True)
+        ev.drop_pixels(events, torch.rand(13, 17) < 0.5)
+        ev.drop_events(events, 0.5)
+        ev.tore(batch, 2)
+        surface.update(events)
+        surface.read()
+    assert len({op for op, _ in calls.seen}) == 11
+    for op, arguments in calls.seen:
+        torch.library.opcheck(op, [a.detach() if torch.is_tensor(a) else a for a in arguments])
