@@ -1,7 +1,136 @@
+#include <pybind11/stl.h>
+
+#include <deque>
+
+#include "bindings/array.h"
 #include "bindings/module.h"
+#include "cpu/packets.h"
+#include "cpu/stored_columns.h"
+#include "cpu/word_streams.h"
+#include "cpu/wrapping_clock.h"
 
 namespace ev::bindings {
+namespace {
 
-void bind_decoders(pybind11::module_&) {}
+struct ByteArray : Array {
+  explicit ByteArray(py::handle object) : Array(kHost, object, "the data") {
+    require(is_contiguous(), "be contiguous");
+  }
+
+  cpu::Bytes bytes() const { return {data, static_cast<size_t>(elements() * size_of(type))}; }
+};
+
+template <class T>
+T* elements_of(const Array& array, int64_t count) {
+  array.require(size_of(array.type) == sizeof(T) && array.elements() >= count,
+                "have a reader's type, and room for the events");
+  return reinterpret_cast<T*>(array.output().data);
+}
+
+// The x, y, t and p that the caller's `allocate(count)` returns.
+struct NewColumns {
+  NewColumns(const py::function& allocate, int64_t count)
+      : arrays(allocate(count)),
+        x(kHost, arrays[0], "x", true),
+        y(kHost, arrays[1], "y", true),
+        t(kHost, arrays[2], "t", true),
+        p(kHost, arrays[3], "p", true),
+        out{elements_of<uint16_t>(x, count), elements_of<uint16_t>(y, count),
+            elements_of<uint64_t>(t, count), elements_of<uint8_t>(p, count)} {}
+
+  py::tuple arrays;
+  Array x, y, t, p;
+  cpu::DecodedColumns out;
+};
+
+using State = std::tuple<uint64_t, uint16_t, int16_t, uint16_t, uint8_t>;
+
+// Returns the columns, how many events they hold, the next state, and the triggers as int64 rows.
+py::tuple decode_words(cpu::Encoding encoding, py::handle words_, std::optional<State> state,
+                       int32_t height, const py::function& allocate) {
+  const ByteArray words(words_);
+  cpu::WordStream stream{encoding, height, {}, {}};
+  auto& [clock, low_time, row, vector_x, vector_polarity] = stream.state;
+  auto fields = std::tie(clock, low_time, row, vector_x, vector_polarity);
+  if (state) fields = *state;
+  const auto unlocked = [](auto work) {
+    const py::gil_scoped_release release;
+    return work();
+  };
+  const int64_t most = unlocked([&] { return cpu::most_events(encoding, words.bytes()); });
+  const NewColumns columns(allocate, most + cpu::kSpareEvents);
+  const int64_t count = unlocked([&] { return cpu::decode(stream, words.bytes(), columns.out); });
+  const py::bytes triggers(reinterpret_cast<const char*>(stream.triggers.data()),
+                           stream.triggers.size() * sizeof(cpu::Trigger));
+  return py::make_tuple(columns.arrays, count, State(fields), triggers);
+}
+
+py::tuple decode_packets(cpu::Packing packing, const py::list& packets_,
+                         const py::function& allocate, int threads) {
+  std::deque<ByteArray> arrays;
+  std::vector<cpu::Bytes> packets;
+  for (const py::handle packet : packets_) packets.push_back(arrays.emplace_back(packet).bytes());
+  const std::vector<int64_t> starts = cpu::packet_starts(packing, packets);
+  const NewColumns columns(allocate, starts.back());
+  {
+    const py::gil_scoped_release unlocked;
+    cpu::unpack(packing, packets, starts, columns.out, threads);
+  }
+  return columns.arrays;
+}
+
+void unwrap_times(py::handle times_, uint64_t previous) {
+  const Array times(kHost, times_, "the times", true);
+  uint64_t* const t = elements_of<uint64_t>(times, 0);
+  const py::gil_scoped_release unlocked;
+  cpu::WrappingClock<32> clock(previous);
+  for (int64_t i = 0, count = times.elements(); i < count; ++i) t[i] = clock.advance(t[i]);
+}
+
+bool copy_exactly(py::handle values_, py::handle out_, int64_t shift) {
+  const Array values(kHost, values_, "the values"), out(kHost, out_, "out", true);
+  out.require(out.type == DType::kInt8 || out.type == DType::kInt16 || out.type == DType::kInt64,
+              "be int8, int16 or int64");
+  out.require(out.elements() == values.column().length, "be as long as the values");
+  const py::gil_scoped_release unlocked;
+  return cpu::copy_exactly(values.column(), shift, out.output());
+}
+
+void unshuffle(py::handle planes_, int64_t first, py::handle out_) {
+  const ByteArray planes(planes_);
+  const Array out(kHost, out_, "out", true);
+  const int64_t stored = std::ssize(planes.bytes()) / size_of(out.type);
+  out.require(first >= 0 && first <= stored - out.elements(), "lie inside the chunk");
+  const py::gil_scoped_release unlocked;
+  cpu::unshuffle(planes.bytes(), first, out.elements(), out.output());
+}
+
+bool checksum_matches(py::handle chunk_) {
+  const ByteArray chunk(chunk_);
+  const py::gil_scoped_release unlocked;
+  return cpu::checksum_matches(chunk.bytes());
+}
+
+}  // namespace
+
+void bind_decoders(py::module_& module) {
+  py::enum_<cpu::Encoding>(module, "Encoding")
+      .value("EVT2", cpu::Encoding::kEvt2)
+      .value("EVT3", cpu::Encoding::kEvt3)
+      .value("DAT1", cpu::Encoding::kDat1)
+      .value("DAT2", cpu::Encoding::kDat2)
+      .value("DAVIS", cpu::Encoding::kDavis)
+      .value("DVS128", cpu::Encoding::kDvs128);
+  py::enum_<cpu::Packing>(module, "Packing")
+      .value("AEDAT4", cpu::Packing::kAedat4)
+      .value("ROS1", cpu::Packing::kRos1)
+      .value("ROS2", cpu::Packing::kRos2);
+  module.def("decode_words", &decode_words);
+  module.def("decode_packets", &decode_packets);
+  module.def("unwrap_times", &unwrap_times);
+  module.def("copy_exactly", &copy_exactly);
+  module.def("unshuffle", &unshuffle);
+  module.def("checksum_matches", &checksum_matches);
+}
 
 }  // namespace ev::bindings

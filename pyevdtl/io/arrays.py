@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from pyevdtl import _core
+from pyevdtl._limits import check_output_size
 from pyevdtl.io import columns, layout
+from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.sensors import IMU, TRIGGER, Frames
-from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source, Span
+from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source, Span, new_columns
 
 # Anything with `shape`, `dtype`, and row slices that read only those rows.
 Arrays = Mapping[str, Any]
@@ -36,7 +39,7 @@ class ArraySource(Source):
                 found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
                 raise FormatError(f"the columns differ in length: {found}")
             self.count: int = lengths.popitem()[1]
-            x, y, t, p = self._rows(arrays, 0)
+            x, y, t, p = self._rows(self.readers(arrays), 0)
             for key, column in zip("xytp", (x, y, t, p), strict=True):
                 if column.ndim != 1 or column.dtype.kind not in ("biuf" if key == "p" else "iuf"):
                     raise FormatError(f"{key} is not one column of numbers")
@@ -130,11 +133,17 @@ class ArraySource(Source):
     def known_order(self, table: str) -> dict[str, int]:
         return {}
 
-    def _rows(self, arrays: Arrays, start: int, stop: int | None = None) -> list[Array]:
-        names = {name for name, _ in self.places.values()}
-        rows = {
-            name: arrays[name][start : start + BLOCK if stop is None else stop] for name in names
-        }
+    def readers(self, arrays: Arrays) -> Arrays:
+        """What to slice for each of the events' arrays."""
+        return {name: arrays[name] for name, _ in self.places.values()}
+
+    def shares(self, reader: Any) -> list[range]:
+        """The first rows of an array's slices, in runs that threads can read side by side."""
+        return [range(0, self.count, BLOCK)]
+
+    def _rows(self, readers: Arrays, start: int, stop: int | None = None) -> list[Array]:
+        wanted = slice(start, start + BLOCK if stop is None else stop)
+        rows = {name: reader[wanted] for name, reader in readers.items()}
         return [_column(rows[name], part) for name, part in map(self.places.__getitem__, "xytp")]
 
     def _times(self, t: Array) -> Array:
@@ -143,9 +152,45 @@ class ArraySource(Source):
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
         with self.open(seeking=bool(mark)) as arrays:
+            readers = self.readers(arrays)
             for start in range(mark or 0, self.count, BLOCK):
-                x, y, t, p = self._rows(arrays, start)
+                x, y, t, p = self._rows(readers, start)
                 yield Block(x, y, self._times(t), p, start)
+
+    def whole(self) -> Block | None:
+        """None if a value does not fit the readers' types, for `blocks` to keep or to report."""
+        if self.fractional:
+            return None
+        check_output_size((self.count,), np.dtype(np.int64).itemsize)
+        out = dict(zip("xytp", new_columns(self.count), strict=True))
+        with self.open() as arrays:
+            readers = self.readers(arrays)
+
+            def copy(share: tuple[str, range]) -> bool:
+                name, starts = share
+                return all(
+                    self._copy(name, readers[name], slice(start, start + starts.step), out)
+                    for start in starts
+                )
+
+            # Times come first, since they take longest.
+            names = dict.fromkeys(self.places[key][0] for key in "txyp")
+            shares = [(name, starts) for name in names for starts in self.shares(readers[name])]
+            return Block(**out) if all(parallel_map(copy, shares)) else None
+
+    def _copy(self, name: str, reader: Any, wanted: slice, out: dict[str, Array]) -> bool:
+        rows = reader[wanted]
+        for key, (place, part) in self.places.items():
+            if place != name:
+                continue
+            values = _column(rows, part)
+            if key == "t" and (self.unit != "us" or values.dtype.kind == "f"):
+                values = columns.microseconds(values, self.unit or "us")
+            values = values.astype(values.dtype.newbyteorder("="), copy=False)
+            shift = self.time_offset if key == "t" else 0
+            if values.itemsize > 8 or not _core.copy_exactly(values, out[key][wanted], shift):
+                return False
+        return True
 
     def spans(self) -> Iterator[Span]:
         name, part = self.places["t"]
@@ -153,8 +198,9 @@ class ArraySource(Source):
             if self.own and self.unit == "us" and (index := layout.spans(arrays, self.count)):
                 yield from index
                 return
+            reader = self.readers(arrays)[name]
             for start in range(0, self.count, BLOCK):
-                t = self._times(_column(arrays[name][start : start + BLOCK], part))
+                t = self._times(_column(reader[start : start + BLOCK], part))
                 yield Span(start, int(t.min()), int(t.max()))
 
     def load(self, name: str, index: Any = ()) -> Array:

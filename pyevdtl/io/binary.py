@@ -1,4 +1,4 @@
-"""Pieces shared by the cameras' binary formats: text headers, fixed records, wrapping clocks."""
+"""Pieces shared by the cameras' binary formats: text headers and fixed records."""
 
 from __future__ import annotations
 
@@ -50,21 +50,3 @@ def records(
         while data := file.read(count * length):
             yield offset, np.frombuffer(data, dtype)
             offset += len(data)
-
-
-def unwrap(counter: Array, bits: int, previous: int | None) -> Array:
-    """Widen readings of a clock that wraps at 2**bits, continuing from the widened `previous`."""
-    t = counter.astype(np.int64)
-    if not len(t):
-        return t
-    period = 1 << bits
-    turns, last = divmod(int(t[0]) if previous is None else previous, period)
-    if max(last, counter.max()) - np.int64(min(last, counter.min())) > period // 2:
-        steps = np.diff(t, prepend=last)
-        # A leap of almost a whole period is a small step back over the wrap, if there was one.
-        change = (steps < -period // 2).astype(np.int64) - (steps > period - (period >> 8))
-        running = turns + np.cumsum(change)
-        t += (running - np.minimum(np.minimum.accumulate(running), 0)) * period
-    elif turns:
-        t += turns * period
-    return t

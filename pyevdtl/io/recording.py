@@ -16,13 +16,13 @@ from pyevdtl.events.checks import sensor_size
 from pyevdtl.events.times import single_window, whole_time
 from pyevdtl.io.formats import open_source
 from pyevdtl.io.sensors import Frames
-from pyevdtl.io.source import Array, Block, Options, Size
+from pyevdtl.io.source import Array, Block, Options, Size, new_columns
 from pyevdtl.io.summary import Summary, extent
 from pyevdtl.io.tables import naming
 from pyevdtl.io.timeline import Timeline
 from pyevdtl.io.validation import Validator
 
-_EMPTY = Block(*(np.zeros(0, dtype) for dtype in (np.int16, np.int16, np.int64, np.int8)))
+_EMPTY = Block(*new_columns(0))
 
 
 class Recording:
@@ -38,7 +38,7 @@ class Recording:
         time_unit: "s", "ms", "us" or "ns", for tables whose times state no unit.
         columns: the names or positions of a table's columns: {"x": ..., "y": ..., "t": ...,
             "p": ...}.
-        stream: which camera, HDF5 group or npz array to read, where there are several.
+        stream: which camera, ROS topic, HDF5 group or npz array to read, where there are several.
         drop_outside: leave out events outside the sensor instead of raising.
     """
 
@@ -81,6 +81,7 @@ class Recording:
         """Release the open file and cached events. Reading again reopens it."""
         if self._index is not None:
             self._index.close()
+        self._source.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"progress": None}
@@ -133,7 +134,7 @@ class Recording:
 
     def read(self) -> Events:
         """All the events."""
-        whole = _join(self._blocks())
+        whole = self._whole() or _join(self._blocks())
         with naming(self._name):
             self._size = self._size or sensor_size(extent(whole))
         return self._events(whole)
@@ -188,6 +189,13 @@ class Recording:
             start = self.time_range[0] if start is None else start
             end = self.time_range[1] if end is None else end
         yield from range(whole_time(start) + duration, whole_time(end) + duration, duration)
+
+    def _whole(self) -> Block | None:
+        if self.progress is not None:
+            return None
+        with naming(self._name):
+            block = self._source.whole()
+            return block and self._validate(block, 0)
 
     def _blocks(self) -> Iterator[Block]:
         first = 0

@@ -58,6 +58,12 @@ class Block(NamedTuple):
     """Given to `Source.blocks`, resumes reading at this block."""
 
 
+def new_columns(count: int) -> tuple[Array, Array, Array, Array]:
+    """Room for x, y, t and p in the types that readers give."""
+    x, y = np.empty(count, np.int16), np.empty(count, np.int16)
+    return x, y, np.empty(count, np.int64), np.empty(count, np.int8)
+
+
 class Span(NamedTuple):
     """Bounds on one block's times, both included. They may be loose."""
 
@@ -69,8 +75,8 @@ class Span(NamedTuple):
 class Source:
     """One recording in one format.
 
-    A source holds no open file: each method opens what it needs. That is what lets a recording
-    be pickled, and be used on both sides of a fork.
+    A source can be pickled, and used on both sides of a fork. So each method opens the files that
+    it needs, and a format that is slow to open keeps them apart for each process.
     """
 
     format = ""
@@ -87,6 +93,10 @@ class Source:
     def blocks(self, mark: Any = None) -> Iterator[Block]:
         """Yield the events in stored order, from the start or from a block's mark."""
         raise NotImplementedError
+
+    def whole(self) -> Block | None:
+        """All the events in new arrays, where that is faster than joining `blocks`."""
+        return None
 
     def spans(self) -> Iterator[Span]:
         """Bound each block's times. Formats override this where it is cheaper than decoding."""
@@ -107,3 +117,6 @@ class Source:
 
     def triggers(self) -> Array:
         return np.zeros(0, TRIGGER)
+
+    def close(self) -> None:
+        """Release what was kept open. The source stays usable."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,13 +33,14 @@ class Validator:
         height, width = self.size or (MAX_SIDE, MAX_SIDE)
         if len(t) and (dtype.kind != "f" or self.drop_outside):
             x, y = np.ascontiguousarray(x), np.ascontiguousarray(y)
-            if min(x.min(), y.min()) < lowest or x.max() >= width or y.max() >= height:
+            if not (_within(x, lowest, width) and _within(y, lowest, height)):
                 outside = (x < lowest) | (y < lowest) | (x >= width) | (y >= height)
                 if not self.drop_outside:
                     _refuse(outside, block, first, self._outside(x, y))
                 x, y, t, p = x[~outside], y[~outside], t[~outside], p[~outside]
-        x, y = np.ascontiguousarray(x, dtype), np.ascontiguousarray(y, dtype)
-        return Block(x, y, np.ascontiguousarray(t, np.int64), p, mark)
+        return Block(
+            _narrowed(x, dtype), _narrowed(y, dtype), np.ascontiguousarray(t, np.int64), p, mark
+        )
 
     def _outside(self, x: Array, y: Array) -> str:
         if self.size is None:
@@ -49,14 +51,30 @@ class Validator:
         return f"lies outside the (height, width) of {self.size}{origin}; {advice}"
 
 
+def _within(values: Array, lowest: float, limit: int) -> bool:
+    if values.dtype.kind == "f":
+        return values.min() >= lowest and values.max() < limit
+    if values.dtype.kind == "i":
+        # Seen as unsigned, negative values are the largest, so one pass checks both ends.
+        limit = min(limit, 1 << 8 * values.itemsize - 1)
+        values = values.view(values.dtype.str.replace("i", "u"))
+    return int(values.max()) < limit
+
+
+def _narrowed(values: Array, dtype: np.dtype[Any]) -> Array:
+    same_bits = values.dtype == np.uint16 and dtype == np.int16
+    return np.ascontiguousarray(values.view(dtype) if same_bits else values, dtype)
+
+
 def _polarity(block: Block, first: int | None) -> Array:
     p = np.ascontiguousarray(block.p)
-    if len(p) and not (p.min() >= 0 and p.max() <= 1 and is_whole(p)):
-        off = -1 if p.dtype.kind in "if" and p[np.argmax(p != 1)] == -1 else 0
-        cause = "is neither of {0, 1} nor of {-1, +1}; is the column order right"
-        if p.dtype.kind == "u":
-            cause += ", or was -1 stored in an unsigned type"
-        _refuse((p != 1) & (p != off), block, first, f"has a polarity that {cause}?")
+    if not len(p) or (p.dtype.kind != "f" and _within(p, 0, 2)):
+        return p.view(np.int8) if p.dtype in (np.int8, np.uint8) else p.astype(np.int8)
+    off = -1 if p.dtype.kind in "if" and p[np.argmax(p != 1)] == -1 else 0
+    cause = "is neither of {0, 1} nor of {-1, +1}; is the column order right"
+    if p.dtype.kind == "u":
+        cause += ", or was -1 stored in an unsigned type"
+    _refuse((p != 1) & (p != off), block, first, f"has a polarity that {cause}?")
     return (p > 0).view(np.int8)
 
 

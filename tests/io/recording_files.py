@@ -5,6 +5,7 @@ An event is a row (x, y, t, p).
 
 import struct
 
+import bag_files as bags
 import h5py
 import numpy as np
 
@@ -39,7 +40,7 @@ def evt2(path, rows):
     return raw(path, "2.0", words)
 
 
-def evt3(path, rows, **options):
+def evt3_words(rows):
     words, high, low, row = [], None, None, None
     for x, y, t, p in np.asarray(rows).tolist():
         if t >> 12 != high:
@@ -52,7 +53,31 @@ def evt3(path, rows, **options):
             row = y
             words.append(y)
         words.append(0x2000 | p << 11 | x)
-    return raw(path, "3.0", words, **options)
+    return words
+
+
+def evt3(path, rows, **options):
+    return raw(path, "3.0", evt3_words(rows), **options)
+
+
+def decode_evt3(words):
+    rows, high, low, y, base, sign = [], 0, 0, 0, 0, 0
+    for kind, value in (divmod(word, 4096) for word in words):
+        t = high * 4096 + low
+        if kind == 0:
+            y = value % 2048
+        elif kind == 2:
+            rows.append([value % 2048, y, t, value // 2048])
+        elif kind == 3:
+            sign, base = divmod(value, 2048)
+        elif width := {4: 12, 5: 8}.get(kind):
+            rows += [[base + bit, y, t, sign] for bit in range(width) if value >> bit & 1]
+            base += width
+        elif kind == 6:
+            low = value
+        elif kind == 8 and value != high:
+            high, low = value, 0
+    return rows
 
 
 def dat(path, rows, header="% Version 2\n% Height 48\n% Width 64\n"):
@@ -153,12 +178,27 @@ def npz_compressed(path, rows):
     return path
 
 
+def ros1_bag(path, rows):
+    return bags.write(path, {"/dvs/events": bags.event_arrays(rows, SIZE)})
+
+
+def ros2_packets(path, rows):
+    """A bare .db3 or .mcap, whose packets end anywhere in the stream of words."""
+    folder = path.with_suffix("")
+    topics = {"/camera/events": bags.event_packets(evt3_words(rows), SIZE)}
+    bags.write(folder, topics, storage=path.suffix)
+    return next(folder.glob(f"*{path.suffix}")).rename(path)
+
+
 WRITERS = {
     "evt2.raw": evt2,
     "evt3.raw": evt3,
     "td.dat": dat,
     "davis.aedat": aedat2,
     "dv.aedat4": aedat4,
+    "arrays.bag": ros1_bag,
+    "packets.db3": ros2_packets,
+    "packets.mcap": ros2_packets,
     "digit.bin": nmnist,
     "events.txt": text,
     "plain.h5": hdf5,

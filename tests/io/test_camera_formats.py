@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from recording_files import SIZE, random_rows, rows_of
 
 from pyevdtl import io
-from pyevdtl.io.formats import prophesee
+from pyevdtl.io import decoding
 from pyevdtl.io.source import BLOCK
 
 
@@ -66,26 +66,6 @@ def test_evt3_vectors_advance_their_base(tmp_path):
     assert events.p.tolist() == [1, 1, 1, 1, 0, 1]
 
 
-def decode_evt3(words):
-    rows, high, low, y, base, sign = [], 0, 0, 0, 0, 0
-    for kind, value in (divmod(word, 4096) for word in words):
-        t = high * 4096 + low
-        if kind == 0:
-            y = value % 2048
-        elif kind == 2:
-            rows.append([value % 2048, y, t, value // 2048])
-        elif kind == 3:
-            sign, base = divmod(value, 2048)
-        elif width := {4: 12, 5: 8}.get(kind):
-            rows += [[base + bit, y, t, sign] for bit in range(width) if value >> bit & 1]
-            base += width
-        elif kind == 6:
-            low = value
-        elif kind == 8 and value != high:
-            high, low = value, 0
-    return rows
-
-
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(seed=st.integers(0, 2**32), block=st.sampled_from([1, 2, 7, 1000]))
 def test_evt3_matches_a_word_by_word_decoder_wherever_buffers_end(tmp_path_factory, seed, block):
@@ -94,11 +74,11 @@ def test_evt3_matches_a_word_by_word_decoder_wherever_buffers_end(tmp_path_facto
     values = random.integers(0, np.where(kinds == 8, 3, 4096))
     words = [0x8000, 0, *(kinds * 4096 + values).tolist()]
     path = files.raw(tmp_path_factory.mktemp("evt3") / "a", "3.0", words, header="")
-    expected = decode_evt3(words)
+    expected = files.decode_evt3(words)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(prophesee, "BLOCK", block)
+        patch.setattr(decoding, "_BLOCK_BYTES", 2 * block)
         recording = io.open(path, (4096, 4096))
-        assert rows_of(recording.read()) == expected
+        assert rows_of(recording.read()) == rows_of(recording.window(0, 10**5)) == expected
         assert rows_of(recording.window(5000, 10**5)) == [r for r in expected if r[2] >= 5000]
 
 

@@ -59,7 +59,7 @@ def test_a_flipped_bit_in_an_npz_fails_its_checksum(tmp_path):
 @pytest.mark.parametrize(
     ("head", "cause"),
     [
-        (b"#ROSBAG V2.0\n", "ROS bags are not supported"),
+        (b"#ROSBAG V2.0\n", "the bag is truncated"),
         (b"#!AER-DAT3.1\r\n", "AEDAT 1 and 3 are not supported"),
         (b"\x1f\x8b\x08\x00", "unpack it first"),
         (b"% evt 3.0\n% geometry 99999x99999\n", "out of range"),

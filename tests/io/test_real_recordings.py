@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pytest
+import recording_files as files
+from rosbags.highlevel import AnyReader
 
 from pyevdtl import io
 
@@ -16,7 +18,13 @@ RECORDINGS = [
     "formats/nmnist.bin",
     "formats/pedro_txyp.npy",
     "slider_depth/events.txt",
+    "formats/ros1_evt3.bag",
+    "formats/ros2_evt3",
 ]
+
+
+def test_every_expected_recording_is_listed(shared_data):
+    assert set(json.loads((shared_data / "expected.json").read_text())) == set(RECORDINGS)
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
@@ -24,7 +32,7 @@ def test_expected_figures(shared_data, name):
     expected = json.loads((shared_data / "expected.json").read_text())[name]
     recording = io.open(shared_data / name, (100, 120) if "ncars" in name else None)
     events = recording.read()
-    assert expected == {
+    found = {
         "size": list(events.size),
         "count": len(events),
         "t_first": events.t[0],
@@ -33,6 +41,7 @@ def test_expected_figures(shared_data, name):
         "sum_y": events.y.sum(),
         "on": events.p.sum(),
     }
+    assert expected == {key: found[key] for key in expected}
     assert sum(map(len, recording.windows(duration=3001))) == len(events)
 
 
@@ -55,7 +64,9 @@ def test_folders(shared_data, name, frames):
     assert (recording.size, len(recording.frames)) == ((180, 240), frames)
 
 
-@pytest.mark.parametrize("name", ["ros1_evt3.bag", "ros2_evt3"])
-def test_ros_bags_are_refused(shared_data, name):
-    with pytest.raises(ValueError, match="ROS bags are not supported"):
-        io.open(shared_data / "formats" / name)
+@pytest.mark.parametrize("name", ["ros1_evt3.bag", "ros2_evt3", "ros2_evt3/test_events_1.db3"])
+def test_bags_hold_what_another_decoder_finds_in_their_packets(shared_data, name):
+    with AnyReader([shared_data / "formats/ros1_evt3.bag"]) as bag:
+        packets = [bag.deserialize(data, c.msgtype).events for c, _, data in bag.messages()]
+    expected = files.decode_evt3(np.concatenate(packets).view("<u2").tolist())
+    assert files.rows_of(io.read(shared_data / "formats" / name)) == expected

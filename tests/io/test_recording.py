@@ -227,6 +227,7 @@ def test_long_files_take_little_memory_and_seeks_read_little(tmp_path, name):
 
 
 def test_importing_needs_numpy_alone():
-    heavy = {"h5py", "hdf5plugin", "cramjam", "PIL", "cv2", "typer", "rich", "torch"}
+    heavy = {"h5py", "hdf5plugin", "cramjam", "lz4", "blosc", "rosbags", "PIL", "cv2"}
+    heavy |= {"typer", "rich", "torch"}
     code = f"import sys, pyevdtl.io, pyevdtl.cli; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pyevdtl.io.formats.aedat2 import Aedat2
 from pyevdtl.io.formats.aedat4 import Aedat4
+from pyevdtl.io.formats.bag import Bag, is_bag_folder
 from pyevdtl.io.formats.folder import Folder, events_file
 from pyevdtl.io.formats.hdf5 import Hdf5
 from pyevdtl.io.formats.nmnist import NMnist
@@ -25,8 +26,8 @@ _SIGNATURES: dict[bytes, type[Source] | str] = {
     rb"#!AER-DAT4\.": Aedat4,
     rb"(%.*\n)*% (evt \d|format EVT)": Raw,
     rb"% Data file containing": Dat,
+    rb"#ROSBAG|\x89MCAP|SQLite format 3": Bag,
     rb"#!AER-DAT[13]": "AEDAT 1 and 3 are not supported; convert the file to AEDAT 4 with DV",
-    rb"#ROSBAG|\x89MCAP|SQLite format 3": "ROS bags are not supported; export the events first",
     rb"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ": "this is a compressed archive; unpack it first",
 }
 _SUFFIXES: dict[str, type[Source]] = {
@@ -39,16 +40,24 @@ _SUFFIXES: dict[str, type[Source]] = {
     ".h5": Hdf5,  # its signature may follow a user block
     ".hdf5": Hdf5,
 }
-_SIGNED = {".aedat": "AEDAT", ".aedat4": "AEDAT", ".npy": "NumPy", ".npz": "zip"}
+_SIGNED = {
+    ".aedat": "AEDAT",
+    ".aedat4": "AEDAT",
+    ".npy": "NumPy",
+    ".npz": "zip",
+    ".bag": "ROS bag",
+    ".db3": "SQLite",
+    ".mcap": "MCAP",
+}
 
 
 def open_source(path: Path, options: Options) -> Source:
     """Open `path` as the format that its content, or failing that its extension, names."""
-    if path.is_dir():
+    if path.is_dir() and not is_bag_folder(path):
         return Folder(path, open_source(events_file(path), options))
     if not path.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-    kind = _detect(path)
+    kind = Bag if path.is_dir() else _detect(path)
     for name in ("order", "time_unit", "columns", "stream"):
         if getattr(options, name) is not None and name not in kind.accepts:
             raise FormatError(f"{name}= does not apply to {kind.format} files")

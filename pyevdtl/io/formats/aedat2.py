@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from pyevdtl.io.binary import records, require_whole_records, text_header, unwrap
+from pyevdtl import _core
+from pyevdtl.io.binary import records, require_whole_records, text_header
+from pyevdtl.io.decoding import WordFile
 from pyevdtl.io.sensors import GRAVITY, Frames, imu_samples, trigger_edges
-from pyevdtl.io.source import Array, Block, FormatError, Options, Source
+from pyevdtl.io.source import Array, FormatError, Options
 
 _RECORD = np.dtype([("address", ">u4"), ("t", ">u4")])
 _CHIPS = {
@@ -29,7 +30,7 @@ _NOT_EVENT, _EXTERNAL = 0x80000400, 0x400
 _DVS128_EXTERNAL = 0x8000
 
 
-class Aedat2(Source):
+class Aedat2(WordFile):
     format = "AEDAT 2.0"
     size: tuple[int, int]
 
@@ -51,15 +52,18 @@ class Aedat2(Source):
                 "give size=, which selects DVS128 addresses for 128x128 and DAVIS ones otherwise"
             )
         self.davis = self.size != (128, 128) or bool(named and "davis" in named[1].lower())
+        self.encoding = _core.Encoding.DAVIS if self.davis else _core.Encoding.DVS128
         accel = re.search(r'ImuAccelScale" value="ImuAccelScaleG(\d+)', header)
         gyro = re.search(r'ImuGyroScale" value="GyroFullScaleDegPerSec(\d+)', header)
         self.full_scale = int(accel[1]) if accel else 8, int(gyro[1]) if gyro else 1000
 
-    def _words(self, mark: Any = None) -> Iterator[tuple[Any, Array, Array]]:
-        start, previous = mark or (self.offset, None)
-        for offset, rows in records(self.path, start, _RECORD):
-            t = unwrap(rows["t"].astype(np.uint32), 32, previous)
-            yield (offset, previous), rows["address"].astype(np.uint32), t
+    def _words(self) -> Iterator[tuple[int, Array, Array]]:
+        """Byte offsets, addresses and times, for finding the words that are not events."""
+        previous = 0
+        for offset, rows in records(self.path, self.offset, _RECORD):
+            t = rows["t"].astype(np.int64)
+            _core.unwrap_times(t, previous)
+            yield offset, rows["address"].astype(np.uint32), t
             previous = int(t[-1])
 
     def _select(self, mask: int, value: int) -> tuple[Array, Array]:
@@ -73,17 +77,6 @@ class Aedat2(Source):
     def _pixels(self, address: Array) -> tuple[Array, Array]:
         x, row = (address >> 12).astype(np.int16) & 0x3FF, (address >> 22).astype(np.int16) & 0x1FF
         return x, self.size[0] - 1 - row
-
-    def blocks(self, mark: Any = None) -> Iterator[Block]:
-        for here, address, t in self._words(mark):
-            keep = address & (_NOT_EVENT if self.davis else _DVS128_EXTERNAL) == 0
-            address, t = address[keep], t[keep]
-            if self.davis:
-                yield Block(*self._pixels(address), t, (address >> 11) & 1, here)
-            else:
-                # The DVS128 counts columns from the right, and sends 0 for ON.
-                x, y = 127 - ((address >> 1) & 127), 127 - ((address >> 8) & 127)
-                yield Block(x, y, t, ~address & 1, here)
 
     def triggers(self) -> Array:
         if not self.davis:
@@ -112,7 +105,7 @@ class Aedat2(Source):
         """Rows of (byte offset, time, corner, is a signal read, the pause before it)."""
         height, width = self.size
         found, last = [np.zeros((0, 5), np.int64)], None
-        for (offset, _), address, t in self._words():
+        for offset, address, t in self._words():
             at = np.flatnonzero((address & _KIND == _RESET) | (address & _KIND == _SIGNAL))
             if len(at):
                 x, y = self._pixels(address[at])

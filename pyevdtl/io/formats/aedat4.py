@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
+import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
 import numpy as np
 
+from pyevdtl._core import Packing
 from pyevdtl._optional import require
+from pyevdtl.io.decoding import decode_packets
 from pyevdtl.io.formats.flatbuffer import Table
+from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.sensors import GRAVITY, UNKNOWN_EXPOSURE, Frames, imu_samples, trigger_edges
 from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source
 
 _SIGNATURE_LENGTH = 14
-_EVENT = np.dtype([("t", "<i8"), ("x", "<i2"), ("y", "<i2"), ("p", "u1"), ("padding", "V3")])
+_PACKET = struct.Struct("<iI")
+_EVENT_BYTES = 16
+_WORTH_A_THREAD = 1 << 15  # bytes; smaller packets decompress faster than the GIL changes hands
 _CODECS = {0: None, 1: "lz4", 2: "lz4", 3: "zstd", 4: "zstd"}
 # OpenCV's type codes, as (type, channels).
 _PIXELS = {0: ("u1", 1), 2: ("<u2", 1), 16: ("u1", 3), 18: ("<u2", 3), 24: ("u1", 4)}
 # (channel, value) for: clock reset; input rising, falling and pulse; then the two edges of the
 # signal generator, of a frame's readout and of its exposure.
 _TRIGGERS = [(5, 1), (0, 1), (0, 0), (1, 1), (2, 1), (2, 0), (3, 1), (3, 0), (4, 1), (4, 0)]
+
+_Place = tuple[int, int]  # a packet's offset and length
 
 
 class Aedat4(Source):
@@ -48,7 +56,7 @@ class Aedat4(Source):
         if contents > length:
             raise FormatError(f"the file is truncated: it has {length} of over {contents} bytes")
         self.end = contents if contents >= self.offset else length
-        self._choose_streams(header.array(2, "u1").tobytes(), options.stream)
+        self._choose_streams(header.bytes(2).tobytes(), options.stream)
 
     def _choose_streams(self, description: bytes, wanted: str | None) -> None:
         try:
@@ -78,45 +86,60 @@ class Aedat4(Source):
         if {"sizeX", "sizeY"} <= streams[number].keys():
             self.size = int(streams[number]["sizeY"]), int(streams[number]["sizeX"])
 
-    def _packets(self, kind: str, start: int | None = None) -> Iterator[tuple[int, Table]]:
+    def _places(self, file: BinaryIO, kind: str, start: int | None = None) -> Iterator[_Place]:
         if kind not in self.streams:
             return
-        offset = start or self.offset
-        with self.path.open("rb") as file:
-            while offset < self.end:
-                file.seek(offset)
-                stream, length = struct.unpack("<iI", file.read(8).ljust(8))
-                if offset + 8 + length > self.end:
-                    raise FormatError(f"the packet at byte {offset} is truncated or damaged")
-                if stream == self.streams[kind]:
-                    data = self._decompress(file.read(length), offset)
-                    if data[8:12] != kind.encode():
-                        raise FormatError(f"the packet at byte {offset} is damaged")
-                    yield offset, Table(data, 4)
-                offset += 8 + length
+        offset, wanted, descriptor = start or self.offset, self.streams[kind], file.fileno()
+        while offset < self.end:
+            stream, length = _PACKET.unpack(os.pread(descriptor, 8, offset).ljust(8))
+            if offset + 8 + length > self.end:
+                raise FormatError(f"the packet at byte {offset} is truncated or damaged")
+            if stream == wanted:
+                yield offset, length
+            offset += 8 + length
 
-    def _decompress(self, data: bytes, offset: int) -> memoryview:
-        if self.codec is None:
-            return memoryview(data)
-        cramjam = require("cramjam", extra="io")
-        try:
-            return memoryview(getattr(cramjam, self.codec).decompress(data))
-        except cramjam.DecompressionError as error:
-            raise FormatError(f"the packet at byte {offset} is damaged: {error}") from error
+    def _loader(self, file: BinaryIO, kind: str) -> Callable[[_Place], Table]:
+        decompress, damage = _decompressor(self.codec)
+        descriptor, identifier = file.fileno(), kind.encode()
+
+        def load(place: _Place) -> Table:
+            offset, length = place
+            try:
+                data = memoryview(decompress(os.pread(descriptor, length, offset + 8)))
+            except damage as error:
+                raise FormatError(f"the packet at byte {offset} is damaged: {error}") from error
+            if data[8:12] != identifier:
+                raise FormatError(f"the packet at byte {offset} is damaged")
+            return Table(data, 4)
+
+        return load
+
+    def _packets(self, kind: str, start: int | None = None) -> Iterator[tuple[int, Table]]:
+        with self.path.open("rb") as file:
+            load = self._loader(file, kind)
+            for place in self._places(file, kind, start):
+                yield place[0], load(place)
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
-        packets: list[Array] = []
-        count = 0
+        packets: list[memoryview] = []
+        length = 0
         for offset, packet in self._packets("EVTS", mark):
             if not packets:
                 mark = offset
-            packets.append(packet.array(0, _EVENT))
-            count += len(packets[-1])
-            if count >= BLOCK:
-                yield _join(packets, mark)
-                packets, count = [], 0
+            packets.append(packet.bytes(0, _EVENT_BYTES))
+            length += len(packets[-1])
+            if length >= BLOCK * _EVENT_BYTES:
+                yield decode_packets(Packing.AEDAT4, packets, mark)
+                packets, length = [], 0
         if packets:
-            yield _join(packets, mark)
+            yield decode_packets(Packing.AEDAT4, packets, mark)
+
+    def whole(self) -> Block:
+        with self.path.open("rb") as file:
+            places, load = list(self._places(file, "EVTS")), self._loader(file, "EVTS")
+            large = sum(length for _, length in places) >= len(places) * _WORTH_A_THREAD
+            packets = parallel_map(load, places) if large else map(load, places)
+            return decode_packets(Packing.AEDAT4, [p.bytes(0, _EVENT_BYTES) for p in packets])
 
     def frames(self) -> Frames:
         times, exposures, loaders = [], [], []
@@ -136,7 +159,7 @@ class Aedat4(Source):
             raise FormatError(f"the frame at byte {offset} has an unsupported pixel type")
         dtype, channels = _PIXELS[frame.scalar(5, "b")]
         width, height, left, top = (frame.scalar(field, "h") for field in range(6, 10))
-        image = frame.array(10, "u1").view(dtype).reshape(height, width, channels)
+        image = np.frombuffer(frame.bytes(10), dtype).reshape(height, width, channels)
         # A region of interest goes back to its place, so that it lines up with the events.
         rows, columns = self.size or (0, 0)
         if (left or top) and top + height <= rows and left + width <= columns:
@@ -172,6 +195,11 @@ class Aedat4(Source):
         return trigger_edges(*np.array(rows, np.int64).reshape(-1, 3).T)
 
 
-def _join(packets: list[Array], mark: int) -> Block:
-    x, y, t, p = (np.concatenate([packet[name] for packet in packets]) for name in "xytp")
-    return Block(x, y, t, p, mark)
+def _decompressor(codec: str | None) -> tuple[Callable[[bytes], Any], tuple[type[Exception], ...]]:
+    """The function, and what it raises for damaged data."""
+    if codec == "lz4":
+        return require("lz4.frame", extra="io").decompress, (RuntimeError, MemoryError)
+    if codec == "zstd":
+        cramjam = require("cramjam", extra="io")
+        return cramjam.zstd.decompress, (cramjam.DecompressionError,)
+    return bytes, ()

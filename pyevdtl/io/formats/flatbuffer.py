@@ -6,12 +6,10 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike
-
-from pyevdtl.io.source import Array, FormatError
+from pyevdtl.io.source import FormatError
 
 _DAMAGED = "a packet is damaged: it points outside itself"
+_READERS = {code: struct.Struct(f"<{code}").unpack_from for code in "bBhHiIqf"}
 
 
 class Table:
@@ -19,25 +17,21 @@ class Table:
 
     def __init__(self, data: memoryview, pointer: int) -> None:
         self.data = data
-        self.start = self._follow(pointer)
-        layout = self.start - self._read("i", self.start)
-        count = max(self._read("H", layout) // 2 - 2, 0)
-        self.offsets = self._unpack(f"{count}H", layout + 4)
-
-    def _unpack(self, codes: str, at: int) -> tuple[Any, ...]:
-        if not 0 <= at <= len(self.data) - struct.calcsize("<" + codes):
+        self.start = pointer + self._read("I", pointer)
+        self.layout = self.start - self._read("i", self.start)
+        if self.layout < 0:
             raise FormatError(_DAMAGED)
-        return struct.unpack_from("<" + codes, self.data, at)
+        self.fields = self._read("H", self.layout) // 2 - 2
 
     def _read(self, code: str, at: int) -> Any:
-        return self._unpack(code, at)[0]
-
-    def _follow(self, pointer: int) -> int:
-        return pointer + int(self._read("I", pointer))
+        try:
+            return _READERS[code](self.data, at)[0]
+        except struct.error:
+            raise FormatError(_DAMAGED) from None
 
     def _place(self, field: int) -> int | None:
-        stored = field < len(self.offsets) and self.offsets[field]
-        return self.start + self.offsets[field] if stored else None
+        offset = field < self.fields and self._read("H", self.layout + 4 + 2 * field)
+        return self.start + offset if offset else None
 
     def scalar(self, field: int, code: str, default: int = 0) -> Any:
         at = self._place(field)
@@ -47,16 +41,16 @@ class Table:
         at = self._place(field)
         if at is None:
             return 0, 0
-        start = self._follow(at) + 4
-        count = self._read("I", start - 4)
-        if start + count * item > len(self.data):
+        start = at + self._read("I", at) + 4
+        stop = start + self._read("I", start - 4) * item
+        if stop > len(self.data):
             raise FormatError(_DAMAGED)
-        return start, count
+        return start, stop
 
-    def array(self, field: int, dtype: DTypeLike) -> Array:
-        start, count = self._vector(field, np.dtype(dtype).itemsize)
-        return np.frombuffer(self.data, dtype, count, start)
+    def bytes(self, field: int, item: int = 1) -> memoryview:
+        """The content of a vector whose elements take `item` bytes each."""
+        start, stop = self._vector(field, item)
+        return self.data[start:stop]
 
     def tables(self, field: int) -> Iterator[Table]:
-        start, count = self._vector(field, 4)
-        return (Table(self.data, start + 4 * i) for i in range(count))
+        return (Table(self.data, at) for at in range(*self._vector(field, 4), 4))

@@ -16,7 +16,7 @@ from pyevdtl.io import columns
 from pyevdtl.io.arrays import Arrays, ArraySource
 from pyevdtl.io.formats.chunks import fast_rows, filters_of
 from pyevdtl.io.sensors import Frames, imu_samples, trigger_edges
-from pyevdtl.io.source import Array, Block, FormatError, Options
+from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options
 
 _BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
 _ECF = 0x8ECF
@@ -73,9 +73,17 @@ class Hdf5(ArraySource):
                 raise
             raise FormatError(f"the HDF5 file is truncated or damaged: {error}") from error
 
+    def readers(self, arrays: Arrays, verify: bool = True) -> Arrays:
+        return {name: fast_rows(array, verify) for name, array in super().readers(arrays).items()}
+
+    def shares(self, reader: Any) -> list[range]:
+        chunk = reader.chunks[0] if reader.chunks else 1
+        step = max(2 * BLOCK // chunk, 1) * chunk
+        return [range(start, start + 1, step) for start in range(0, self.count, step)]
+
     def rereader(self) -> Generator[Block | None, slice, None]:
         with self.open() as arrays:
-            fast = {name: fast_rows(arrays[name]) for name, _ in self.places.values()}
+            fast = self.readers(arrays, verify=False)
             rows = yield None
             while True:
                 x, y, t, p = self._rows(fast, rows.start, rows.stop)

@@ -1,0 +1,81 @@
+"""The way to the native decoders: bytes in, blocks out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyevdtl import _core
+from pyevdtl._threads import get_num_threads
+from pyevdtl.io.binary import records
+from pyevdtl.io.sensors import trigger_edges
+from pyevdtl.io.source import BLOCK, Array, Block, Source, new_columns
+
+WORDS = {
+    _core.Encoding.EVT2: np.dtype("<u4"),
+    _core.Encoding.EVT3: np.dtype("<u2"),
+}
+_TIME_HIGH = 8
+_BLOCK_BYTES = 8 * BLOCK
+
+
+class Decoded(NamedTuple):
+    events: Block
+    state: Any
+    """What decoding the words that follow needs to know."""
+    trigger_rows: bytes
+
+    @property
+    def triggers(self) -> Array:
+        return trigger_edges(*np.frombuffer(self.trigger_rows, np.int64).reshape(-1, 3).T)
+
+
+def decode_words(
+    encoding: _core.Encoding, words: Any, state: Any = None, height: int = 0
+) -> Decoded:
+    """Decode a run of a stream's words, from its start or from the previous run's `state`."""
+    columns, count, state, triggers = _core.decode_words(
+        encoding, words, state, height, new_columns
+    )
+    return Decoded(Block(*(column[:count] for column in columns)), state, triggers)
+
+
+def decode_packets(packing: _core.Packing, packets: list[Any], mark: Any = None) -> Block:
+    x, y, t, p = _core.decode_packets(packing, packets, new_columns, get_num_threads())
+    return Block(x, y, t, p.view(np.uint8), mark)
+
+
+def undated_bytes(encoding: _core.Encoding, start: Any) -> int:
+    """How much of an EVT stream's `start` lies ahead of its first high time word."""
+    size = WORDS[encoding].itemsize
+    kinds = np.frombuffer(start, np.uint8)[size - 1 : BLOCK * size : size] >> 4
+    return int(np.argmax(kinds == _TIME_HIGH)) * size if len(kinds) else 0
+
+
+class WordFile(Source):
+    """A file that from `offset` to its end is one stream of words."""
+
+    encoding: _core.Encoding
+    offset: int
+    time_offset = 0
+
+    def _decode(self, words: Array, state: Any = None) -> Decoded:
+        decoded = decode_words(self.encoding, words, state, self.size[0] if self.size else 0)
+        if self.time_offset:
+            decoded.events.t[:] += self.time_offset
+        return decoded
+
+    def runs(self, mark: Any = None) -> Iterator[tuple[Any, Decoded]]:
+        start, state = mark or (self.offset, None)
+        for offset, words in records(self.path, start, np.uint8, _BLOCK_BYTES):
+            decoded = self._decode(words, state)
+            yield (offset, state), decoded
+            state = decoded.state
+
+    def blocks(self, mark: Any = None) -> Iterator[Block]:
+        return (decoded.events._replace(mark=here) for here, decoded in self.runs(mark))
+
+    def whole(self) -> Block:
+        return self._decode(np.fromfile(self.path, np.uint8, offset=self.offset)).events
