@@ -1,43 +1,117 @@
-"""Reading two million simulated events, whole and by seeking."""
+"""From a file to a voxel grid, beside each peer that reads the format; and seeking."""
 
+import functools
+
+import hdf5plugin
 import numpy as np
 import pytest
+import recording_writers as write
+from peer_readers import BINS, READERS
+from workloads import DATA, REAL, tiled
 
-from pyevdtl import io
+import pyevdtl as ev
 
-COUNT = 2_000_000
-NAMES = ["events.txt", "events.dat", "events.npy", "events.npz", "gzip.h5", "plain.h5"]
+RAW = "evutils eventcv evlib faery"
+AEDAT4 = "evutils eventcv evlib faery aedat dv_processing"
+HDF5 = "evutils eventcv evlib h5py"
+
+# The file in shared/data/formats, and the peers that read it rightly.
+RECORDED = {
+    ("EVT3", "220 k, 1280x720"): ("street_evt3.raw", f"{RAW} evt3"),
+    ("EVT2", "539 k, 640x480"): ("spinner_evt2.raw", RAW),
+    ("DAT", "2 k, 120x100"): ("ncars.dat", RAW),
+    ("AEDAT 2", "374 k, 240x180"): ("disk.aedat", "evutils eventcv evlib"),
+    ("AEDAT 4", "320 k, 346x260"): ("cradle.aedat4", AEDAT4),
+    ("ROS 1, EVT3", "343 k, 640x480"): ("ros1_evt3.bag", "rosbags"),
+    ("ROS 2, EVT3", "343 k, 640x480"): ("ros2_evt3", "rosbags"),
+}
+WIDE, NARROW, SHORT = "4 M, 1280x720", "4 M, 240x180", "200 k, 240x180"
+EVENTS = {WIDE: ("street", 4_000_000), NARROW: ("shake", 4_000_000), SHORT: ("shake", 200_000)}
+WRITTEN = {
+    ("EVT3", WIDE): (write.evt3, ".raw", f"{RAW} evt3"),
+    ("EVT2", WIDE): (write.evt2, ".raw", RAW),
+    ("DAT", WIDE): (write.dat, ".dat", RAW),
+    ("AEDAT 2", NARROW): (write.aedat2, ".aedat", "evutils eventcv evlib"),
+    ("AEDAT 4", NARROW): (write.aedat4, ".aedat4", AEDAT4),
+    **{
+        (f"HDF5, {name}", events): (writer, ".h5", HDF5)
+        for name, writer in (
+            ("plain", write.hdf5),
+            ("gzip", write.hdf5_gzip),
+            ("Blosc", write.hdf5_blosc),
+        )
+        for events in (WIDE, NARROW)
+    },
+    ("npz", NARROW): (write.npz, ".npz", "evutils eventcv numpy"),
+    ("ROS 1, EventArray", NARROW): (write.bag_of_arrays, ".bag", "eventcv"),
+    ("ROS 1, EventArray", SHORT): (write.bag_of_arrays, ".bag", "eventcv rosbags"),
+    ("ROS 2, EventArray", SHORT): (write.bag_of_arrays, "", "rosbags"),
+    ("ROS 2, EVT3", WIDE): (write.bag_of_packets, "", "rosbags"),
+}
+CASES = [
+    pytest.param(row, contender, id=f"{row[0]}-{row[1]}-{contender}")
+    for row, (*_, peers) in ((RECORDED if REAL else {}) | WRITTEN).items()
+    for contender in ("pyevdtl", *peers.split())
+]
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reading")
-    random = np.random.default_rng(0)
-    t = 100_000 + np.cumsum(random.integers(0, 3, COUNT))
-    x, y, p = (random.integers(0, limit, COUNT) for limit in (640, 480, 2))
-    np.save(folder / "events.npy", np.stack([t, x, y, p], axis=1))
-    np.savetxt(folder / "events.txt", np.stack([t / 1e6, x, y, p], axis=1), "%.9f %d %d %d")
-    records = np.stack([t, p << 28 | y << 14 | x], axis=1).astype("<u4")
-    (folder / "events.dat").write_bytes(b"% Version 2\n\x0c\x08" + records.tobytes())
-    for name in NAMES[3:]:
-        io.convert(io.open(folder / "events.npy"), folder / name, compress=name == "gzip.h5")
-    return folder
+def file_of(tmp_path_factory):
+    @functools.cache
+    def path_of(row):
+        if row in RECORDED:
+            return DATA / "formats" / RECORDED[row][0]
+        writer, suffix, _ = WRITTEN[row]
+        path, events = (
+            tmp_path_factory.mktemp("reading") / f"events{suffix}",
+            tiled(*EVENTS[row[1]]),
+        )
+        writer(path, events)
+        assert_same_events(columns_of(ev.read(path)), events)
+        return path
+
+    return path_of
 
 
-@pytest.mark.benchmark(group="read a file whole")
-@pytest.mark.parametrize("name", NAMES)
-def test_read(benchmark, folder, name):
-    assert len(benchmark(io.read, folder / name)) == COUNT
+def columns_of(events):
+    return events.x, events.y, events.t, events.p
 
 
-@pytest.mark.benchmark(group="seek to 10,000 events")
-@pytest.mark.parametrize("name", NAMES)
-def test_seek(benchmark, folder, name):
-    recording = io.open(folder / name)
+def assert_same_events(columns, events):
+    # Where time words step back, decoders differ by a few microseconds.
+    for theirs, ours, slack in zip(columns, columns_of(events), (0, 0, 11, 0), strict=True):
+        assert len(theirs) == len(ours)
+        assert np.abs(np.asarray(theirs, np.int64) - ours).max() <= slack
+
+
+@pytest.mark.parametrize(("row", "contender"), CASES)
+def test_file_to_voxel_grid(measure, monkeypatch, file_of, row, contender):
+    path, size = file_of(row), tuple(map(int, row[1].split()[-1].split("x")))[::-1]
+    events = ev.read(path, size)
+
+    def run():
+        return ev.voxel_grid(ev.read(path, size), BINS)
+
+    if contender != "pyevdtl":
+        pytest.importorskip(contender)
+        monkeypatch.setenv("HDF5_PLUGIN_PATH", hdf5plugin.PLUGIN_PATH)  # for eventcv
+        route = READERS[contender](path, size, int(np.ptp(events.t)) + 12)
+        assert_same_events(route.columns(route.read()), events)
+        run = route.run
+
+    targets = {"library": 2 if row[0].startswith("HDF5") else 1}
+    measure(run, "From a file to a voxel grid", row, contender, targets=targets, real=REAL)
+
+
+@pytest.mark.parametrize("row", [row for row in WRITTEN if row[1] != SHORT], ids="-".join)
+def test_seek(measure, file_of, row):
+    recording = ev.open(file_of(row))
+    start, end = recording.read().t[[3_000_000, 3_010_000]]
     assert recording.time_range is not None
 
     def seek():
         recording.close()  # drops the cached blocks
-        return recording.window(1_500_000, 1_510_000)
+        return recording.window(start, end)
 
-    assert 9000 < len(benchmark(seek)) < 11_000
+    assert 9000 < len(seek()) < 11_000
+    measure(seek, "Seeking to 10,000 events", row, "pyevdtl", real=REAL)

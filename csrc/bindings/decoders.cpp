@@ -45,24 +45,31 @@ struct NewColumns {
 
 using State = std::tuple<uint64_t, uint16_t, int16_t, uint16_t, uint8_t>;
 
-// Returns the columns, how many events they hold, the next state, and the triggers as int64 rows.
-py::tuple decode_words(cpu::Encoding encoding, py::handle words_, std::optional<State> state,
-                       int32_t height, const py::function& allocate) {
+auto fields_of(cpu::StreamState& state) {
+  return std::tie(state.clock, state.low_time, state.row, state.vector_x, state.vector_polarity);
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  const py::gil_scoped_release unlocked;
+  return work();
+}
+
+// Returns the columns, the next state, and the triggers as rows of int64.
+py::tuple decode_words(cpu::Encoding encoding, py::handle words_, std::optional<State> resumed,
+                       int32_t height, const py::function& allocate, int threads) {
   const ByteArray words(words_);
-  cpu::WordStream stream{encoding, height, {}, {}};
-  auto& [clock, low_time, row, vector_x, vector_polarity] = stream.state;
-  auto fields = std::tie(clock, low_time, row, vector_x, vector_polarity);
-  if (state) fields = *state;
-  const auto unlocked = [](auto work) {
-    const py::gil_scoped_release release;
-    return work();
-  };
-  const int64_t most = unlocked([&] { return cpu::most_events(encoding, words.bytes()); });
-  const NewColumns columns(allocate, most + cpu::kSpareEvents);
-  const int64_t count = unlocked([&] { return cpu::decode(stream, words.bytes(), columns.out); });
-  const py::bytes triggers(reinterpret_cast<const char*>(stream.triggers.data()),
-                           stream.triggers.size() * sizeof(cpu::Trigger));
-  return py::make_tuple(columns.arrays, count, State(fields), triggers);
+  cpu::StreamState state;
+  if (resumed) fields_of(state) = *resumed;
+  cpu::WordDecoder decoder = without_gil(
+      [&] { return cpu::WordDecoder(encoding, height, state, words.bytes(), threads); });
+  const NewColumns columns(allocate, decoder.events());
+  without_gil([&] { decoder.decode(columns.out); });
+  state = decoder.next_state();
+  const std::vector<cpu::Trigger> triggers = decoder.triggers();
+  const py::bytes rows(reinterpret_cast<const char*>(triggers.data()),
+                       triggers.size() * sizeof(cpu::Trigger));
+  return py::make_tuple(columns.arrays, State(fields_of(state)), rows);
 }
 
 py::tuple decode_packets(cpu::Packing packing, const py::list& packets_,
@@ -72,10 +79,7 @@ py::tuple decode_packets(cpu::Packing packing, const py::list& packets_,
   for (const py::handle packet : packets_) packets.push_back(arrays.emplace_back(packet).bytes());
   const std::vector<int64_t> starts = cpu::packet_starts(packing, packets);
   const NewColumns columns(allocate, starts.back());
-  {
-    const py::gil_scoped_release unlocked;
-    cpu::unpack(packing, packets, starts, columns.out, threads);
-  }
+  without_gil([&] { cpu::unpack(packing, packets, starts, columns.out, threads); });
   return columns.arrays;
 }
 

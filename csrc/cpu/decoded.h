@@ -9,9 +9,6 @@ namespace ev::cpu {
 
 using Bytes = std::span<const char>;
 
-// Decoders store before they know whether a word is an event, so columns need this much spare room.
-constexpr int64_t kSpareEvents = 16;
-
 struct DecodedColumns {
   uint16_t* __restrict x;
   uint16_t* __restrict y;

@@ -15,7 +15,7 @@ enum class Encoding { kEvt2, kEvt3, kDat1, kDat2, kDavis, kDvs128 };
 struct StreamState {
   uint64_t clock = 0;  // the format's counter, widened
   uint16_t low_time = 0;
-  int16_t row = -1;  // until the stream names one
+  int16_t row = -1;  // negative until the stream names one
   uint16_t vector_x = 0;
   uint8_t vector_polarity = 0;
 };
@@ -25,17 +25,32 @@ struct Trigger {
   int64_t channel, value;
 };
 
-struct WordStream {
-  Encoding encoding;
-  int32_t height;  // for DAVIS, whose rows count from the bottom
-  StreamState state;
-  std::vector<Trigger> triggers;
+// A run of a stream's words, cut into shares that threads decode side by side.
+class WordDecoder {
+ public:
+  // `height` is for DAVIS, whose rows count from the bottom.
+  WordDecoder(Encoding encoding, int32_t height, StreamState state, Bytes words, int threads);
+
+  int64_t events() const { return shares_.back().first_event + shares_.back().events; }
+
+  void decode(DecodedColumns out);
+
+  // These two are for after `decode`.
+  StreamState next_state() const { return shares_.back().state; }
+  std::vector<Trigger> triggers() const;
+
+  struct Share {
+    Bytes words;
+    int32_t height;
+    StreamState state{};
+    int64_t first_event = 0, events = 0;
+    std::vector<Trigger> triggers{};
+  };
+
+ private:
+  Encoding encoding_;
+  int threads_;
+  std::vector<Share> shares_;
 };
-
-// At least as many as `decode` gives.
-int64_t most_events(Encoding encoding, Bytes words);
-
-// Returns the number of events, and leaves the stream ready for the words that follow.
-int64_t decode(WordStream& stream, Bytes words, DecodedColumns out);
 
 }  // namespace ev::cpu

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.source import BLOCK, Array, FormatError
 
 _LONGEST_LINE = 1 << 20
+_SHARE_BYTES = 1 << 22
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -50,3 +53,17 @@ def records(
         while data := file.read(count * length):
             yield offset, np.frombuffer(data, dtype)
             offset += len(data)
+
+
+def rest_of(path: Path, offset: int) -> Array:
+    """The bytes from `offset` to the end of the file."""
+    with path.open("rb", buffering=0) as file:
+        data = np.empty(max(os.fstat(file.fileno()).st_size - offset, 0), np.uint8)
+
+        def read(start: int) -> None:
+            part = data[start : start + _SHARE_BYTES]
+            if os.preadv(file.fileno(), [part.data], offset + start) < len(part):
+                raise FormatError("the file has become shorter")
+
+        parallel_map(read, range(0, len(data), _SHARE_BYTES))
+    return data

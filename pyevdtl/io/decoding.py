@@ -9,7 +9,7 @@ import numpy as np
 
 from pyevdtl import _core
 from pyevdtl._threads import get_num_threads
-from pyevdtl.io.binary import records
+from pyevdtl.io.binary import records, rest_of
 from pyevdtl.io.sensors import trigger_edges
 from pyevdtl.io.source import BLOCK, Array, Block, Source, new_columns
 
@@ -36,10 +36,9 @@ def decode_words(
     encoding: _core.Encoding, words: Any, state: Any = None, height: int = 0
 ) -> Decoded:
     """Decode a run of a stream's words, from its start or from the previous run's `state`."""
-    columns, count, state, triggers = _core.decode_words(
-        encoding, words, state, height, new_columns
-    )
-    return Decoded(Block(*(column[:count] for column in columns)), state, triggers)
+    threads = get_num_threads()
+    columns, *rest = _core.decode_words(encoding, words, state, height, new_columns, threads)
+    return Decoded(Block(*columns), *rest)
 
 
 def decode_packets(packing: _core.Packing, packets: list[Any], mark: Any = None) -> Block:
@@ -50,8 +49,12 @@ def decode_packets(packing: _core.Packing, packets: list[Any], mark: Any = None)
 def undated_bytes(encoding: _core.Encoding, start: Any) -> int:
     """How much of an EVT stream's `start` lies ahead of its first high time word."""
     size = WORDS[encoding].itemsize
-    kinds = np.frombuffer(start, np.uint8)[size - 1 : BLOCK * size : size] >> 4
-    return int(np.argmax(kinds == _TIME_HIGH)) * size if len(kinds) else 0
+    kinds = np.frombuffer(start, np.uint8)[size - 1 :: size]
+    # It nearly always comes early.
+    for count in (256, BLOCK):
+        if len(found := np.flatnonzero(kinds[:count] >> 4 == _TIME_HIGH)):
+            return int(found[0]) * size
+    return 0
 
 
 class WordFile(Source):
@@ -78,4 +81,4 @@ class WordFile(Source):
         return (decoded.events._replace(mark=here) for here, decoded in self.runs(mark))
 
     def whole(self) -> Block:
-        return self._decode(np.fromfile(self.path, np.uint8, offset=self.offset)).events
+        return self._decode(rest_of(self.path, self.offset)).events
