@@ -14,9 +14,10 @@ import numpy as np
 from pyevdtl import _core
 from pyevdtl._limits import check_output_size
 from pyevdtl.io import columns, layout
+from pyevdtl.io.allocation import new_columns
 from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.sensors import IMU, TRIGGER, Frames
-from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source, Span, new_columns
+from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source, Span
 
 # Anything with `shape`, `dtype`, and row slices that read only those rows.
 Arrays = Mapping[str, Any]

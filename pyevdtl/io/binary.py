@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pyevdtl.io.allocation import new_array
 from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.source import BLOCK, Array, FormatError
 
@@ -58,7 +59,7 @@ def records(
 def rest_of(path: Path, offset: int) -> Array:
     """The bytes from `offset` to the end of the file."""
     with path.open("rb", buffering=0) as file:
-        data = np.empty(max(os.fstat(file.fileno()).st_size - offset, 0), np.uint8)
+        data = new_array(max(os.fstat(file.fileno()).st_size - offset, 0), np.uint8)
 
         def read(start: int) -> None:
             part = data[start : start + _SHARE_BYTES]

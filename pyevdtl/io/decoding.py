@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyevdtl import _core
+from pyevdtl._memory import keep_freed_memory
 from pyevdtl._threads import get_num_threads
+from pyevdtl.io.allocation import GrowingColumns, new_columns
 from pyevdtl.io.binary import records, rest_of
 from pyevdtl.io.sensors import trigger_edges
-from pyevdtl.io.source import BLOCK, Array, Block, Source, new_columns
+from pyevdtl.io.source import BLOCK, Array, Block, Source
 
 WORDS = {
     _core.Encoding.EVT2: np.dtype("<u4"),
@@ -41,9 +44,40 @@ def decode_words(
     return Decoded(Block(*columns), *rest)
 
 
+def batched(packets: Iterable[tuple[Any, Any]], least: int) -> Iterator[list[tuple[Any, Any]]]:
+    """Group pairs of a place and bytes, so that all groups but the last have `least` bytes."""
+    batch, length = [], 0
+    for packet in packets:
+        batch.append(packet)
+        length += len(packet[1])
+        if length >= least:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
+
+
 def decode_packets(packing: _core.Packing, packets: list[Any], mark: Any = None) -> Block:
-    x, y, t, p = _core.decode_packets(packing, packets, new_columns, get_num_threads())
-    return Block(x, y, t, p.view(np.uint8), mark)
+    columns = _core.decode_packets(packing, packets, new_columns, get_num_threads())
+    return _as_stored(packing, Block(*columns, mark))
+
+
+def decode_batches(packing: _core.Packing, batches: Iterable[tuple[list[Any], float]]) -> Block:
+    """All the batches of packets in one block. Each comes with the share of the file now read."""
+    keep_freed_memory()
+    columns = GrowingColumns()
+    for packets, done in batches:
+        _core.decode_packets(
+            packing, packets, partial(columns.extend, done=done), get_num_threads()
+        )
+    return _as_stored(packing, columns.block())
+
+
+def _as_stored(packing: _core.Packing, block: Block) -> Block:
+    """In the format's own types, so that a bad value is reported as it is in the file."""
+    pixel = np.int16 if packing == _core.Packing.AEDAT4 else np.uint16
+    x, y, t, p, mark = block
+    return Block(x.view(pixel), y.view(pixel), t, p.view(np.uint8), mark)
 
 
 def undated_bytes(encoding: _core.Encoding, start: Any) -> int:

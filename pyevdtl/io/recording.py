@@ -14,9 +14,10 @@ import numpy as np
 from pyevdtl.events import Events
 from pyevdtl.events.checks import sensor_size
 from pyevdtl.events.times import single_window, whole_time
+from pyevdtl.io.allocation import new_columns
 from pyevdtl.io.formats import open_source
 from pyevdtl.io.sensors import Frames
-from pyevdtl.io.source import Array, Block, Options, Size, new_columns
+from pyevdtl.io.source import Array, Block, Options, Size
 from pyevdtl.io.summary import Summary, extent
 from pyevdtl.io.tables import naming
 from pyevdtl.io.timeline import Timeline

@@ -58,12 +58,6 @@ class Block(NamedTuple):
     """Given to `Source.blocks`, resumes reading at this block."""
 
 
-def new_columns(count: int) -> tuple[Array, Array, Array, Array]:
-    """Room for x, y, t and p in the types that readers give."""
-    x, y = np.empty(count, np.int16), np.empty(count, np.int16)
-    return x, y, np.empty(count, np.int64), np.empty(count, np.int8)
-
-
 class Span(NamedTuple):
     """Bounds on one block's times, both included. They may be loose."""
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import struct
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
 from pyevdtl._core import Packing
 from pyevdtl._optional import require
-from pyevdtl.io.decoding import decode_packets
+from pyevdtl.io.decoding import batched, decode_batches, decode_packets
 from pyevdtl.io.formats.flatbuffer import Table
 from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.sensors import GRAVITY, UNKNOWN_EXPOSURE, Frames, imu_samples, trigger_edges
@@ -23,6 +22,7 @@ from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source
 _SIGNATURE_LENGTH = 14
 _PACKET = struct.Struct("<iI")
 _EVENT_BYTES = 16
+_BATCH_BYTES = 1 << 21
 _WORTH_A_THREAD = 1 << 15  # bytes; smaller packets decompress faster than the GIL changes hands
 _CODECS = {0: None, 1: "lz4", 2: "lz4", 3: "zstd", 4: "zstd"}
 # OpenCV's type codes, as (type, channels).
@@ -31,7 +31,7 @@ _PIXELS = {0: ("u1", 1), 2: ("<u2", 1), 16: ("u1", 3), 18: ("<u2", 3), 24: ("u1"
 # signal generator, of a frame's readout and of its exposure.
 _TRIGGERS = [(5, 1), (0, 1), (0, 0), (1, 1), (2, 1), (2, 0), (3, 1), (3, 0), (4, 1), (4, 0)]
 
-_Place = tuple[int, int]  # a packet's offset and length
+_Stored = tuple[int, bytes]  # a packet's offset, and its bytes in the file
 
 
 class Aedat4(Source):
@@ -86,60 +86,56 @@ class Aedat4(Source):
         if {"sizeX", "sizeY"} <= streams[number].keys():
             self.size = int(streams[number]["sizeY"]), int(streams[number]["sizeX"])
 
-    def _places(self, file: BinaryIO, kind: str, start: int | None = None) -> Iterator[_Place]:
+    def _stored(self, kind: str, start: int | None = None) -> Iterator[_Stored]:
         if kind not in self.streams:
             return
-        offset, wanted, descriptor = start or self.offset, self.streams[kind], file.fileno()
-        while offset < self.end:
-            stream, length = _PACKET.unpack(os.pread(descriptor, 8, offset).ljust(8))
-            if offset + 8 + length > self.end:
-                raise FormatError(f"the packet at byte {offset} is truncated or damaged")
-            if stream == wanted:
-                yield offset, length
-            offset += 8 + length
+        offset, wanted = start or self.offset, self.streams[kind]
+        with self.path.open("rb", buffering=1 << 16) as file:
+            while offset < self.end:
+                file.seek(offset)
+                stream, length = _PACKET.unpack(file.read(8).ljust(8))
+                if offset + 8 + length > self.end:
+                    raise FormatError(f"the packet at byte {offset} is truncated or damaged")
+                if stream == wanted:
+                    yield offset, file.read(length)
+                offset += 8 + length
 
-    def _loader(self, file: BinaryIO, kind: str) -> Callable[[_Place], Table]:
+    def _unpacker(self, kind: str) -> Callable[[_Stored], Table]:
         decompress, damage = _decompressor(self.codec)
-        descriptor, identifier = file.fileno(), kind.encode()
+        identifier = kind.encode()
 
-        def load(place: _Place) -> Table:
-            offset, length = place
+        def unpack(stored: _Stored) -> Table:
+            offset, packed = stored
             try:
-                data = memoryview(decompress(os.pread(descriptor, length, offset + 8)))
+                data = memoryview(decompress(packed))
             except damage as error:
                 raise FormatError(f"the packet at byte {offset} is damaged: {error}") from error
             if data[8:12] != identifier:
                 raise FormatError(f"the packet at byte {offset} is damaged")
             return Table(data, 4)
 
-        return load
+        return unpack
 
     def _packets(self, kind: str, start: int | None = None) -> Iterator[tuple[int, Table]]:
-        with self.path.open("rb") as file:
-            load = self._loader(file, kind)
-            for place in self._places(file, kind, start):
-                yield place[0], load(place)
+        unpack = self._unpacker(kind)
+        return ((stored[0], unpack(stored)) for stored in self._stored(kind, start))
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
-        packets: list[memoryview] = []
-        length = 0
-        for offset, packet in self._packets("EVTS", mark):
-            if not packets:
-                mark = offset
-            packets.append(packet.bytes(0, _EVENT_BYTES))
-            length += len(packets[-1])
-            if length >= BLOCK * _EVENT_BYTES:
-                yield decode_packets(Packing.AEDAT4, packets, mark)
-                packets, length = [], 0
-        if packets:
-            yield decode_packets(Packing.AEDAT4, packets, mark)
+        found = ((at, table.bytes(0, _EVENT_BYTES)) for at, table in self._packets("EVTS", mark))
+        for batch in batched(found, BLOCK * _EVENT_BYTES):
+            yield decode_packets(Packing.AEDAT4, [events for _, events in batch], batch[0][0])
 
     def whole(self) -> Block:
-        with self.path.open("rb") as file:
-            places, load = list(self._places(file, "EVTS")), self._loader(file, "EVTS")
-            large = sum(length for _, length in places) >= len(places) * _WORTH_A_THREAD
-            packets = parallel_map(load, places) if large else map(load, places)
-            return decode_packets(Packing.AEDAT4, [p.bytes(0, _EVENT_BYTES) for p in packets])
+        return decode_batches(Packing.AEDAT4, self._event_batches())
+
+    def _event_batches(self) -> Iterator[tuple[list[memoryview], float]]:
+        unpack = self._unpacker("EVTS")
+        for batch in batched(self._stored("EVTS"), _BATCH_BYTES):
+            large = sum(len(packed) for _, packed in batch) >= len(batch) * _WORTH_A_THREAD
+            tables = parallel_map(unpack, batch) if large else map(unpack, batch)
+            offset, packed = batch[-1]
+            done = (offset + 8 + len(packed)) / self.end
+            yield [table.bytes(0, _EVENT_BYTES) for table in tables], done
 
     def frames(self) -> Frames:
         times, exposures, loaders = [], [], []

@@ -13,7 +13,14 @@ import numpy as np
 
 from pyevdtl._core import Encoding, Packing
 from pyevdtl.io import columns
-from pyevdtl.io.decoding import Decoded, decode_packets, decode_words, undated_bytes
+from pyevdtl.io.decoding import (
+    Decoded,
+    batched,
+    decode_batches,
+    decode_packets,
+    decode_words,
+    undated_bytes,
+)
 from pyevdtl.io.formats import bag_messages
 from pyevdtl.io.formats.bag_messages import Message
 from pyevdtl.io.formats.bag_storage import Position, Storage, Topic
@@ -39,7 +46,7 @@ class Bag(Source):
         self.topic = self._choose(options.stream)
         self.format = f"ROS {1 if self.storage.ros1 else 2} bag ({self.topic.type})"
         self.evt3 = bag_messages.holds_packets(self.topic.type, self.topic.definition)
-        size = self._payload(self.storage.message(self.topic)).size
+        size, _ = self._payload(self.storage.message(self.topic))
         self.size = size if all(size) else None
 
     def _choose(self, wanted: str | None) -> Topic:
@@ -64,46 +71,45 @@ class Bag(Source):
 
     def _payload(self, data: memoryview) -> bag_messages.Payload:
         read = bag_messages.event_packet if self.evt3 else bag_messages.event_array
-        return read(self._parse(data))
+        return read(Message(data, self.storage.ros1))
 
     def _batches(self, first: Position | None, least: int) -> Iterator[tuple[Any, list[Any]]]:
         """Consecutive payloads of `least` bytes or more, with the position of the first."""
-        batch: list[memoryview] = []
-        length = 0
-        for position, data in self.storage.messages(self.topic, first):
-            if not batch:
-                first = position
-            batch.append(self._payload(data).data)
-            length += len(batch[-1])
-            if length >= least:
-                yield first, batch
-                batch, length = [], 0
-        if batch:
-            yield first, batch
+        messages = self.storage.messages(self.topic, first)
+        for batch in batched(((at, self._payload(data)[1]) for at, data in messages), least):
+            yield batch[0][0], [payload for _, payload in batch]
 
     def _runs(self, mark: Any, least: int) -> Iterator[tuple[Any, Decoded]]:
         start, state = mark or (None, None)
         for position, batch in self._batches(start, least):
-            words = b"".join(batch)
+            words = np.frombuffer(b"".join(batch), np.uint8)
             undated = undated_bytes(Encoding.EVT3, words) if state is None else 0
-            decoded = decode_words(Encoding.EVT3, memoryview(words)[undated:], state)
+            decoded = decode_words(Encoding.EVT3, words[undated:], state)
             yield (position, state), decoded
             state = decoded.state
 
-    def _blocks(self, mark: Any, least: int) -> Iterator[Block]:
-        if self.evt3:
-            yield from (run.events._replace(mark=here) for here, run in self._runs(mark, least))
-            return
-        packing = Packing.ROS1 if self.storage.ros1 else Packing.ROS2
-        for position, batch in self._batches(mark, least):
-            x, y, t, p, _ = decode_packets(packing, batch)
-            yield Block(x.view(np.uint16), y.view(np.uint16), t, p, position)
+    @property
+    def _packing(self) -> Packing:
+        return Packing.ROS1 if self.storage.ros1 else Packing.ROS2
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
-        return self._blocks(mark, _BLOCK_BYTES)
+        if self.evt3:
+            return (run.events._replace(mark=at) for at, run in self._runs(mark, _BLOCK_BYTES))
+        batches = self._batches(mark, _BLOCK_BYTES)
+        return (decode_packets(self._packing, batch, at) for at, batch in batches)
 
     def whole(self) -> Block | None:
-        return next(self._blocks(None, sys.maxsize), None)
+        if self.evt3:
+            return next((run.events for _, run in self._runs(None, sys.maxsize)), None)
+        return decode_batches(self._packing, self._batches_with_progress())
+
+    def _batches_with_progress(self) -> Iterator[tuple[list[Any], float]]:
+        seen = 0
+        for _, batch in self._batches(None, _BLOCK_BYTES):
+            seen += len(batch)
+            # The bag's own count may be too low.
+            total = self.topic.messages if seen <= self.topic.messages else 2 * seen
+            yield batch, seen / total
 
     def triggers(self) -> Array:
         runs = self._runs(None, _BLOCK_BYTES) if self.evt3 else ()
@@ -114,7 +120,7 @@ class Bag(Source):
         """From ROS's clock to the events'. A packet is stamped about when its first word came."""
         state = None
         for _, data in self.storage.messages(self.topic) if self.evt3 else ():
-            words = self._payload(data).data
+            words = self._payload(data)[1]
             undated = undated_bytes(Encoding.EVT3, words) if state is None else 0
             events, state, _ = decode_words(Encoding.EVT3, words[undated:], state)
             if len(events.t):

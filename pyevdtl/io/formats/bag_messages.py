@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import struct
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pyevdtl.io.source import Array, FormatError
+from pyevdtl.io.source import Array, FormatError, Size
 
 _DAMAGED = "a message is truncated or damaged"
 _START = r"(std_msgs/)?Header \w+ uint32 height uint32 width "
@@ -26,8 +26,10 @@ _CHANNELS = {
     r"rgba(8|16)": [0, 1, 2, 3],
     r"bgra(8|16)|(8|16)UC4": [2, 1, 0, 3],
 }
-_UINT8, _UINT32, _UINT64 = (struct.Struct(f"<{code}") for code in "BIQ")
-_INT32, _FLOAT64 = struct.Struct("<i"), struct.Struct("<d")
+# Runs of fields that need no padding between them, by their struct codes.
+_RUNS = {codes: struct.Struct(f"<{codes}") for codes in ("B", "I", "II", "III", "iII", "QQI", "d")}
+
+Payload = tuple[Size, memoryview]
 
 
 def is_event_type(name: str) -> bool:
@@ -57,63 +59,54 @@ class Message:
             raise FormatError("a message is damaged, or is not little-endian CDR")
         # The first four bytes are ROS 1's sequence number, or CDR's own header.
         self.data, self.at, self.ros1 = data[4:], 0, ros1
-        seconds = self.number(_UINT32 if ros1 else _INT32)
-        self.stamp: int = seconds * 10**6 + (self.number() + 500) // 1000
-        self.take(self.number())
+        seconds, nanoseconds, name_length = self.numbers("III" if ros1 else "iII")
+        self.stamp: int = seconds * 10**6 + (nanoseconds + 500) // 1000
+        self.at += name_length
 
-    def number(self, kind: struct.Struct = _UINT32) -> Any:
-        at = self.at if self.ros1 else self.at + -self.at % kind.size
-        self.at = at + kind.size
+    def numbers(self, codes: str, alignment: int = 4) -> tuple[Any, ...]:
+        at, run = self.at if self.ros1 else self.at + -self.at % alignment, _RUNS[codes]
+        self.at = at + run.size
         try:
-            return kind.unpack_from(self.data, at)[0]
+            return run.unpack_from(self.data, at)
         except struct.error:
             raise FormatError(_DAMAGED) from None
 
-    def take(self, length: int) -> memoryview:
-        start = self.at
-        self.at += length
-        if self.at > len(self.data):
-            raise FormatError(_DAMAGED)
-        return self.data[start : self.at]
-
-    def text(self) -> str:
-        return self.take(self.number()).tobytes().rstrip(b"\0")[:80].decode(errors="replace")
+    def text(self, length: int) -> str:
+        """For a field that is followed by numbers, which find out if the message ends too soon."""
+        start, self.at = self.at, self.at + length
+        return str(self.data[start : start + min(length, 80)], "latin-1").rstrip("\0")
 
     def rest(self, length: int) -> memoryview:
         """The last field. CDR may pad a message to a multiple of four bytes."""
-        data = self.take(length)
-        if len(self.data) - self.at > (0 if self.ros1 else 3):
+        if not 0 <= len(self.data) - self.at - length <= (0 if self.ros1 else 3):
             raise FormatError(_DAMAGED)
-        return data
-
-
-class Payload(NamedTuple):
-    size: tuple[int, int]
-    data: memoryview
+        return self.data[self.at : self.at + length]
 
 
 def event_array(message: Message) -> Payload:
-    size, count = (message.number(), message.number()), message.number()
-    return Payload(size, message.rest(13 * count if message.ros1 else max(16 * count - 3, 0)))
+    height, width, count = message.numbers("III")
+    return (height, width), message.rest(13 * count if message.ros1 else max(16 * count - 3, 0))
 
 
 def event_packet(message: Message) -> Payload:
-    size = message.number(), message.number()
-    message.number(_UINT64), message.number(_UINT64)  # its number, and a time that EVT3 ignores
-    if (encoding := message.text()) != "evt3":
+    height, width = message.numbers("II")
+    # After the packet's number, and a time that means nothing for EVT3.
+    encoding = message.text(message.numbers("QQI", 8)[2])
+    (big_endian,), (length,) = message.numbers("B", 1), message.numbers("I")
+    if encoding != "evt3":
         raise FormatError(f"the packets' encoding {encoding!r} is not supported; only evt3 is")
-    if message.number(_UINT8):
+    if big_endian:
         raise FormatError("big-endian packets are not supported")
-    data = message.rest(message.number())
-    if len(data) % 2:
+    if length % 2:
         raise FormatError(_DAMAGED)
-    return Payload(size, data)
+    return (height, width), message.rest(length)
 
 
 def image(message: Message) -> Array:
-    height, width, encoding = message.number(), message.number(), message.text()
-    big_endian, step = message.number(_UINT8), message.number()
-    data = message.rest(message.number())
+    height, width, length = message.numbers("III")
+    encoding = message.text(length)
+    (big_endian,), (step, length) = message.numbers("B", 1), message.numbers("II")
+    data = message.rest(length)
     order = next((c for name, c in _CHANNELS.items() if re.fullmatch(name, encoding)), None)
     if order is None:
         raise FormatError(f"the frames' encoding {encoding!r} is not supported")
@@ -128,7 +121,7 @@ def image(message: Message) -> Array:
 
 def inertial(message: Message) -> Array:
     """Acceleration, then angular velocity; NaN for what the sensor does not measure."""
-    message.number(_FLOAT64)  # the orientation's first, which aligns the rest
+    message.numbers("d", 8)  # the orientation's first, which aligns the rest
     values = np.frombuffer(message.rest(36 * 8), "<f8")
     # Each is followed by its covariance, which begins with -1 if there is no measurement.
     parts = (values[at : at + 3] if values[at + 3] != -1 else [np.nan] * 3 for at in (24, 12))

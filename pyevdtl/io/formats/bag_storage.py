@@ -22,6 +22,7 @@ class Topic(NamedTuple):
     type: str
     definition: str
     """In the .msg language. Empty in bags from before ROS 2 Iron."""
+    messages: int
 
 
 class Storage:
@@ -36,8 +37,9 @@ class Storage:
                 self.signature = file.read(5)
         self.ros1 = self.signature == b"#ROSB"
         with self._reader() as reader:
-            topics = {c.topic: _topic(c) for c in reader.connections if c.msgcount}
-        self.topics = [topics[name] for name in sorted(topics)]
+            used = [connection for connection in reader.connections if connection.msgcount]
+            names = sorted({connection.topic for connection in used})
+            self.topics = [_topic([c for c in used if c.topic == name]) for name in names]
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_idle": defaultdict(list)}
@@ -97,6 +99,7 @@ class Storage:
         raise FormatError(f"the bag is damaged: its index lists messages that {topic.name} lacks")
 
 
-def _topic(connection: Any) -> Topic:
-    definition = connection.msgdef.data if connection.msgdef.format.name == "MSG" else ""
-    return Topic(connection.topic, connection.msgtype.replace("/msg/", "/"), definition)
+def _topic(connections: list[Any]) -> Topic:
+    first, messages = connections[0], sum(connection.msgcount for connection in connections)
+    definition = first.msgdef.data if first.msgdef.format.name == "MSG" else ""
+    return Topic(first.topic, first.msgtype.replace("/msg/", "/"), definition, int(messages))
