@@ -47,7 +47,12 @@ def evutils(path, size, span):
         with EventReader(path) as reader:
             return reader.read_all()
 
-    return _with_fastest_grid(read, _fields("xytp"), size, span)
+    def columns(events):
+        # It leaves AEDAT 2's rows counted from the bottom.
+        y = size[0] - 1 - events.y if path.suffix == ".aedat" else events.y
+        return events.x, y, events.t, events.p
+
+    return _with_fastest_grid(read, columns, size, span)
 
 
 def eventcv(path, size, span):

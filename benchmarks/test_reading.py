@@ -12,15 +12,15 @@ from workloads import DATA, REAL, tiled
 import pyevdtl as ev
 
 RAW = "evutils eventcv evlib faery"
-AEDAT4 = "evutils eventcv evlib faery aedat dv_processing"
+AEDAT4 = "eventcv evlib faery aedat dv_processing"
 HDF5 = "evutils eventcv evlib h5py"
 
 # The file in shared/data/formats, and the peers that read it rightly.
 RECORDED = {
     ("EVT3", "220 k, 1280x720"): ("street_evt3.raw", f"{RAW} evt3"),
     ("EVT2", "539 k, 640x480"): ("spinner_evt2.raw", RAW),
-    ("DAT", "2 k, 120x100"): ("ncars.dat", RAW),
-    ("AEDAT 2", "374 k, 240x180"): ("disk.aedat", "evutils eventcv evlib"),
+    ("DAT", "2 k, 120x100"): ("ncars.dat", "evutils eventcv"),
+    ("AEDAT 2", "374 k, 240x180"): ("disk.aedat", "evutils eventcv"),
     ("AEDAT 4", "320 k, 346x260"): ("cradle.aedat4", AEDAT4),
     ("ROS 1, EVT3", "343 k, 640x480"): ("ros1_evt3.bag", "rosbags"),
     ("ROS 2, EVT3", "343 k, 640x480"): ("ros2_evt3", "rosbags"),
@@ -30,9 +30,9 @@ EVENTS = {WIDE: ("street", 4_000_000), NARROW: ("shake", 4_000_000), SHORT: ("sh
 WRITTEN = {
     ("EVT3", WIDE): (write.evt3, ".raw", f"{RAW} evt3"),
     ("EVT2", WIDE): (write.evt2, ".raw", RAW),
-    ("DAT", WIDE): (write.dat, ".dat", RAW),
-    ("AEDAT 2", NARROW): (write.aedat2, ".aedat", "evutils eventcv evlib"),
-    ("AEDAT 4", NARROW): (write.aedat4, ".aedat4", AEDAT4),
+    ("DAT", WIDE): (write.dat, ".dat", "evutils eventcv faery"),
+    ("AEDAT 2", NARROW): (write.aedat2, ".aedat", "evutils eventcv"),
+    ("AEDAT 4", NARROW): (write.aedat4, ".aedat4", f"{AEDAT4} evutils"),
     **{
         (f"HDF5, {name}", events): (writer, ".h5", HDF5)
         for name, writer in (

@@ -13,6 +13,7 @@ import numpy as np
 
 from pyevdtl import _core
 from pyevdtl._limits import check_output_size
+from pyevdtl._memory import keep_freed_memory
 from pyevdtl.io import columns, layout
 from pyevdtl.io.allocation import new_columns
 from pyevdtl.io.parallel import parallel_map
@@ -25,6 +26,7 @@ Arrays = Mapping[str, Any]
 Place = tuple[str, str | int | None]
 
 _USUAL_PLACES = ("", "events", "CD/events", "davis/left/events", "prophesee/left")
+_SAMPLE_ROWS = 1024
 
 
 class ArraySource(Source):
@@ -40,7 +42,10 @@ class ArraySource(Source):
                 found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
                 raise FormatError(f"the columns differ in length: {found}")
             self.count: int = lengths.popitem()[1]
-            x, y, t, p = self._rows(self.readers(arrays), 0)
+            readers = self.readers(arrays)
+            x, y, t, p = self._rows(readers, 0, _SAMPLE_ROWS)
+            if "f" in (x.dtype.kind, y.dtype.kind):  # fractions may begin late
+                x, y, t, p = self._rows(readers, 0)
             for key, column in zip("xytp", (x, y, t, p), strict=True):
                 if column.ndim != 1 or column.dtype.kind not in ("biuf" if key == "p" else "iuf"):
                     raise FormatError(f"{key} is not one column of numbers")
@@ -163,6 +168,7 @@ class ArraySource(Source):
         if self.fractional:
             return None
         check_output_size((self.count,), np.dtype(np.int64).itemsize)
+        keep_freed_memory()
         out = dict(zip("xytp", new_columns(self.count), strict=True))
         with self.open() as arrays:
             readers = self.readers(arrays)

@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 _unfinished: set[Path] = set()
 
@@ -67,16 +68,33 @@ def whole_folder(path: Path) -> Iterator[Path]:
 def _temporary(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
     # Encoders go by the extension. tempfile would make the result private to its owner.
     temporary = path.resolve().with_name(f".{secrets.token_hex(8)}.partial{path.suffix}")
-    try:
-        create(temporary)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    _unfinished.add(temporary)
-    try:
-        yield temporary
-    finally:
-        _remove(temporary)
-        _unfinished.discard(temporary)
+    with _watched(temporary):
+        try:
+            create(temporary)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        try:
+            yield temporary
+        finally:
+            _remove(temporary)
+
+
+@contextmanager
+def _watched(temporary: Path) -> Iterator[None]:
+    """A killed process cannot clean up, so a shell waits for its end of a pipe to close.
+
+    The shell has a session of its own, which a signal to the whole job misses.
+    """
+    command = ["/bin/sh", "-c", 'read _; command -p rm -rf -- "$0"', temporary]
+    with Popen(
+        command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+    ) as shell:
+        _unfinished.add(temporary)
+        try:
+            yield
+        finally:
+            _unfinished.discard(temporary)
+            shell.kill()  # forked workers may keep the pipe open
 
 
 def _remove(temporary: Path) -> None:

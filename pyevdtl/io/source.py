@@ -100,7 +100,7 @@ class Source:
 
     def rereader(self) -> Generator[Block | None, slice, None] | None:
         """Where marks are row numbers: once started, is sent slices of rows that `blocks` gave
-        before, and yields them in new arrays."""
+        before, and yields them in arrays that are new or read-only."""
         return None
 
     def frames(self) -> Frames:

@@ -115,8 +115,8 @@ class Timeline:
         if len(t) and t[0] != early[known]:
             raise FormatError(_CHANGED)
         inside = slice(*t.searchsorted([start, end]))
-        x, y = (np.ascontiguousarray(column[inside], np.int16) for column in (x, y))
-        return Block(x, y, np.ascontiguousarray(t[inside], np.int64), (p[inside] > 0).view(np.int8))
+        x, y, t = (np.require(c[inside], f"i{n}", "CAW") for c, n in ((x, 2), (y, 2), (t, 8)))
+        return Block(x, y, t, (p[inside] > 0).view(np.int8))
 
     def between(self, start: int, end: int) -> Iterator[Block]:
         """The events with start <= t < end, in stored order. The blocks may be borrowed."""

@@ -14,12 +14,12 @@ import numpy as np
 
 from pyevdtl import _core
 from pyevdtl._optional import require
-from pyevdtl.io.source import Array, FormatError
+from pyevdtl.io.source import Array
 
 _DEFLATE, _SHUFFLE, _CHECKSUM, _BLOSC = 1, 2, 3, 32001
 
-# Gives None for bytes that it cannot unpack to the given length.
-Unpack = Callable[[Any, int], Any]
+# A function of the bytes and their unpacked length, and what it raises for damaged ones.
+Codec = tuple[Callable[[Any, int], Any], tuple[type[Exception], ...]]
 
 
 def filters_of(dataset: Any) -> tuple[int, ...]:
@@ -27,49 +27,47 @@ def filters_of(dataset: Any) -> tuple[int, ...]:
     return tuple(pipeline.get_filter(i)[0] for i in range(pipeline.get_nfilters()))
 
 
-def fast_rows(dataset: Any, verify: bool) -> Any:
+def fast_rows(dataset: Any, descriptor: int, verify: bool) -> Any:
     """Something to slice, which is the dataset itself unless its storage is simple.
 
-    Without `verify`, the checksums of uncompressed chunks are skipped.
+    `descriptor` is the open file. Without `verify`, uncompressed chunks' checksums are skipped.
     """
-    h5py, dtype, file = require("h5py", extra="io"), dataset.dtype, dataset.file
+    h5py, dtype = require("h5py", extra="io"), dataset.dtype
     simple = dataset.ndim == 1 and dtype.kind in "biuf" and dtype.itemsize <= 8
     if not simple or dataset.id.get_type() != h5py.h5t.py_create(dtype, logical=True):
         return dataset
-    if file.driver != "sec2" or file.userblock_size:
-        return dataset
     if not dataset.chunks:
-        return dataset if dataset.id.get_offset() is None else _Contiguous(dataset)
+        return dataset if dataset.id.get_offset() is None else _Plain(dataset, descriptor)
     filters = filters_of(dataset)
     checked = filters[-1:] == (_CHECKSUM,)
     filters = filters[:-1] if checked else filters
     if not filters and not verify:
-        return _PlainChunks(dataset)
+        return _Plain(dataset, descriptor)
     shuffled = filters[:1] == (_SHUFFLE,)
-    unpackers = {(): lambda data, _: data, (_DEFLATE,): _inflate, (_BLOSC,): _unblosc}
-    unpack = unpackers.get(filters[shuffled:])
-    return dataset if unpack is None else _PackedChunks(dataset, unpack, shuffled, checked)
+    codec = {(): _uncompressed, (_DEFLATE,): _deflate, (_BLOSC,): _blosc}.get(filters[shuffled:])
+    return dataset if codec is None else _Packed(dataset, codec(), shuffled, checked)
 
 
-def _inflate(data: Any, length: int) -> Any:
+def _uncompressed() -> Codec:
+    return lambda data, _: data, ()
+
+
+def _deflate() -> Codec:
     deflate = require("deflate", extra="io")
-    try:
-        return deflate.zlib_decompress(data, length)
-    except deflate.DeflateError:
-        return None
+    return deflate.zlib_decompress, (deflate.DeflateError,)
 
 
-def _unblosc(data: Any, length: int) -> Any:
+def _blosc() -> Codec:
     blosc = require("blosc", extra="io")
     # By default it holds the GIL, and starts threads of its own for each call.
     blosc.set_releasegil(True)
     blosc.set_nthreads(1)
-    if int.from_bytes(data[4:8], "little") != length:
-        return None
-    try:
-        return blosc.decompress(data)
-    except blosc.blosc_extension.error:
-        return None
+
+    def decompress(data: Any, length: int) -> bytes:
+        stated = int.from_bytes(data[4:8], "little")
+        return blosc.decompress(data) if stated == length else b""
+
+    return decompress, (blosc.blosc_extension.error,)
 
 
 class _Rows:
@@ -77,75 +75,66 @@ class _Rows:
         self.dataset, self.dtype, self.count = dataset, dataset.dtype, len(dataset)
         self.chunks = dataset.chunks
         self.length = self.chunks[0] if self.chunks else max(self.count, 1)
-        self.descriptor = dataset.file.id.get_vfd_handle()
 
     def __getitem__(self, rows: slice) -> Array:
+        """The result may be read-only."""
         start, stop, _ = rows.indices(self.count)
-        out = np.empty(stop - start, self.dtype)
-        for first in range(start - start % self.length, stop, self.length):
-            begin, end = max(start, first), min(stop, first + self.length)
-            part = out[begin - start : end - start]
-            if len(part) and not self.fill(part, first, begin - first):
-                part[:] = self.dataset[begin:end]
-        return out
+        parts = []
+        for chunk in range(start - start % self.length, stop, self.length):
+            begin, end = max(start, chunk), min(stop, chunk + self.length)
+            part = self.part(chunk, begin - chunk, end - begin)
+            parts.append(self.dataset[begin:end] if part is None else part)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts or [self.dataset[:0]])
 
-    def fill(self, part: Array, chunk: int, skip: int) -> bool:
-        """Read `part` from `skip` rows into the chunk that begins at row `chunk`, if possible."""
+    def part(self, chunk: int, skip: int, count: int) -> Array | None:
+        """`count` rows, from `skip` into the chunk that begins at row `chunk`."""
         raise NotImplementedError
 
-    def read(self, part: Array, offset: int, skip: int) -> bool:
-        if os.preadv(self.descriptor, [part.data], offset + skip * part.itemsize) < part.nbytes:
-            raise FormatError("the HDF5 file is truncated or damaged: a column leads past its end")
-        return True
 
-
-class _Contiguous(_Rows):
-    def __init__(self, dataset: Any) -> None:
+class _Plain(_Rows):
+    def __init__(self, dataset: Any, descriptor: int) -> None:
         super().__init__(dataset)
-        self.offset = dataset.id.get_offset()
+        self.descriptor = descriptor
+        self._offsets = {} if self.chunks else {0: dataset.id.get_offset()}
 
-    def fill(self, part: Array, chunk: int, skip: int) -> bool:
-        return self.read(part, self.offset, skip)
-
-
-class _PlainChunks(_Rows):
-    def __init__(self, dataset: Any) -> None:
-        super().__init__(dataset)
-        self._offsets: dict[int, int | None] = {}
-
-    def fill(self, part: Array, chunk: int, skip: int) -> bool:
+    def part(self, chunk: int, skip: int, count: int) -> Array | None:
         if chunk not in self._offsets:
             self._offsets[chunk] = self.dataset.id.get_chunk_info_by_coord((chunk,)).byte_offset
-        offset = self._offsets[chunk]
-        return offset is not None and self.read(part, offset, skip)
+        if self._offsets[chunk] is None:
+            return None
+        out = np.empty(count, self.dtype)
+        offset = self._offsets[chunk] + skip * out.itemsize
+        return out if os.preadv(self.descriptor, [out.data], offset) == out.nbytes else None
 
 
-class _PackedChunks(_Rows):
-    def __init__(self, dataset: Any, unpack: Unpack, shuffled: bool, checked: bool) -> None:
+class _Packed(_Rows):
+    def __init__(self, dataset: Any, codec: Codec, shuffled: bool, checked: bool) -> None:
         super().__init__(dataset)
-        self.unpack, self.shuffled, self.checked = unpack, shuffled, checked
+        self.decompress, self.damage = codec
+        self.shuffled, self.checked = shuffled, checked
+        self._read_chunk = dataset.id.read_direct_chunk
         self._latest: tuple[int, Any] = -1, None
 
     def _unpacked(self, chunk: int) -> Any:
-        try:
-            skipped_filters, data = self.dataset.id.read_direct_chunk((chunk,))
-        except (RuntimeError, OSError):  # it may never have been written
-            return None
-        if skipped_filters or (self.checked and not _core.checksum_matches(data)):
-            return None
         length = self.length * self.dtype.itemsize
-        data = self.unpack(memoryview(data)[:-4] if self.checked else data, length)
-        return data if data is not None and len(data) == length else None
+        try:
+            skipped_filters, data = self._read_chunk((chunk,))
+            if skipped_filters or (self.checked and not _core.checksum_matches(data)):
+                return None
+            data = self.decompress(memoryview(data)[:-4] if self.checked else data, length)
+        except (RuntimeError, OSError, *self.damage):  # it may also never have been written
+            return None
+        return data if len(data) == length else None
 
-    def fill(self, part: Array, chunk: int, skip: int) -> bool:
+    def part(self, chunk: int, skip: int, count: int) -> Array | None:
         held, data = self._latest
         if held != chunk:
             data = self._unpacked(chunk)
             self._latest = chunk, data
         if data is None:
-            return False
-        if self.shuffled:
-            _core.unshuffle(data, skip, part.view(f"u{part.itemsize}"))
-        else:
-            part[:] = np.frombuffer(data, self.dtype, len(part), skip * part.itemsize)
-        return True
+            return None
+        if not self.shuffled:
+            return np.frombuffer(data, self.dtype, count, skip * self.dtype.itemsize)
+        out = np.empty(count, f"u{self.dtype.itemsize}")
+        _core.unshuffle(data, skip, out)
+        return out.view(self.dtype)

@@ -29,11 +29,16 @@ class _Datasets(Mapping[str, Any]):
     def __init__(self, file: Any) -> None:
         self.file = file
         self._opened: dict[str, Any] = {}
+        self._absent: set[str] = set()
+        self.attributes: dict[str, Any] | None = None
 
     def __getitem__(self, name: str) -> Any:
+        if name in self._absent:
+            raise KeyError(name)
         if name not in self._opened:
             dataset = self.file.get(name) if name else None
             if not hasattr(dataset, "shape"):
+                self._absent.add(name)
                 raise KeyError(name)
             self._opened[name] = dataset
             filters = set(filters_of(dataset))
@@ -73,12 +78,17 @@ class Hdf5(ArraySource):
                 raise
             raise FormatError(f"the HDF5 file is truncated or damaged: {error}") from error
 
-    def readers(self, arrays: Arrays, verify: bool = True) -> Arrays:
-        return {name: fast_rows(array, verify) for name, array in super().readers(arrays).items()}
+    def readers(self, arrays: Any, verify: bool = True) -> Arrays:
+        datasets, file = super().readers(arrays), arrays.file
+        if file.driver != "sec2" or file.userblock_size:
+            return datasets
+        descriptor = file.id.get_vfd_handle()
+        return {name: fast_rows(dataset, descriptor, verify) for name, dataset in datasets.items()}
 
     def shares(self, reader: Any) -> list[range]:
-        chunk = reader.chunks[0] if reader.chunks else 1
-        step = max(2 * BLOCK // chunk, 1) * chunk
+        # One chunk needs no joining, but a few short ones are not worth a call each.
+        chunk = reader.chunks[0] if reader.chunks else 2 * BLOCK
+        step = chunk if chunk >= BLOCK // 4 else BLOCK // chunk * chunk
         return [range(start, start + 1, step) for start in range(0, self.count, step)]
 
     def rereader(self) -> Generator[Block | None, slice, None]:
@@ -98,9 +108,11 @@ class Hdf5(ArraySource):
 
     def _attributes(self, arrays: Any) -> dict[str, Any]:
         """Those of the file and the times' group, overridden by those of the times."""
-        name = self.places["t"][0]
-        owners = arrays.file, arrays[name].parent, arrays[name]
-        return {key.lower(): value for owner in owners for key, value in owner.attrs.items()}
+        if arrays.attributes is None:
+            times = arrays[self.places["t"][0]]
+            owners = arrays.file, times.parent, times
+            arrays.attributes = {k.lower(): v for owner in owners for k, v in owner.attrs.items()}
+        return arrays.attributes
 
     def stated_unit(self, arrays: Arrays) -> str | None:
         attributes, times = self._attributes(arrays), arrays[self.places["t"][0]]
