@@ -60,8 +60,17 @@ def evt3(path, rows, **options):
     return raw(path, "3.0", evt3_words(rows), **options)
 
 
+def widened(reading, previous, period):
+    """A wrapping clock's next time. Only a step under 1/256 of a period undoes a wrap."""
+    step = reading - previous % period
+    if step < -period // 2:
+        return previous + step + period
+    back = step > period - period // 256 and previous >= period
+    return previous + step - period * back
+
+
 def decode_evt3(words):
-    rows, high, low, y, base, sign = [], 0, 0, 0, 0, 0
+    rows, high, low, y, base, sign = [], 0, 0, None, 0, 0
     for kind, value in (divmod(word, 4096) for word in words):
         t = high * 4096 + low
         if kind == 0:
@@ -72,12 +81,12 @@ def decode_evt3(words):
             sign, base = divmod(value, 2048)
         elif width := {4: 12, 5: 8}.get(kind):
             rows += [[base + bit, y, t, sign] for bit in range(width) if value >> bit & 1]
-            base += width
+            base = min(base + width, 32767 - 12)
         elif kind == 6:
             low = value
-        elif kind == 8 and value != high:
-            high, low = value, 0
-    return rows
+        elif kind == 8 and value != high % 4096:
+            high, low = widened(value, high, 4096), 0
+    return [row for row in rows if row[1] is not None]
 
 
 def dat(path, rows, header="% Version 2\n% Height 48\n% Width 64\n"):

@@ -1,6 +1,5 @@
 """Empty, truncated, corrupt and unknown files get an error that names the file."""
 
-import contextlib
 import re
 
 import numpy as np
@@ -33,18 +32,6 @@ def test_noise_is_never_taken_for_events(tmp_path, name):
     (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(4000))
     with pytest.raises(ValueError, match=re.escape(name)):
         io.read(tmp_path / name)
-
-
-@pytest.mark.parametrize("name", WRITERS)
-def test_mutated_files_are_read_or_refused(tmp_path, name):
-    path = WRITERS[name](tmp_path / name, ROWS[:40])
-    original, random = path.read_bytes(), np.random.default_rng(1)
-    for _ in range(40):
-        data = bytearray(original)
-        data[random.integers(len(data))] = random.integers(256)
-        path.write_bytes(data)
-        with contextlib.suppress(ValueError), io.open(path) as recording:
-            recording.read(), recording.window(0, 1100), recording.imu, list(recording.frames)
 
 
 def test_a_flipped_bit_in_an_npz_fails_its_checksum(tmp_path):

@@ -117,12 +117,14 @@ class _Packed(_Rows):
 
     def _unpacked(self, chunk: int) -> Any:
         length = self.length * self.dtype.itemsize
+        # Left to allocate, h5py trusts any size, even that of a chunk that was never written.
+        room = np.empty(length + length // 8 + 1024, np.uint8)
         try:
-            skipped_filters, data = self._read_chunk((chunk,))
+            skipped_filters, data = self._read_chunk((chunk,), out=room)
             if skipped_filters or (self.checked and not _core.checksum_matches(data)):
                 return None
-            data = self.decompress(memoryview(data)[:-4] if self.checked else data, length)
-        except (RuntimeError, OSError, *self.damage):  # it may also never have been written
+            data = self.decompress(data[:-4] if self.checked else data, length)
+        except (RuntimeError, OSError, ValueError, *self.damage):
             return None
         return data if len(data) == length else None
 
