@@ -16,10 +16,7 @@ from pyevdtl.io.binary import records, rest_of
 from pyevdtl.io.sensors import trigger_edges
 from pyevdtl.io.source import BLOCK, Array, Block, Source
 
-WORDS = {
-    _core.Encoding.EVT2: np.dtype("<u4"),
-    _core.Encoding.EVT3: np.dtype("<u2"),
-}
+WORD_BYTES = {_core.Encoding.EVT2: 4, _core.Encoding.EVT3: 2}
 _TIME_HIGH = 8
 _BLOCK_BYTES = 8 * BLOCK
 
@@ -40,8 +37,8 @@ def decode_words(
 ) -> Decoded:
     """Decode a run of a stream's words, from its start or from the previous run's `state`."""
     threads = get_num_threads()
-    columns, *rest = _core.decode_words(encoding, words, state, height, new_columns, threads)
-    return Decoded(Block(*columns), *rest)
+    columns, state, rows = _core.decode_words(encoding, words, state, height, new_columns, threads)
+    return Decoded(Block(*columns), state, rows)
 
 
 def batched(packets: Iterable[tuple[Any, Any]], least: int) -> Iterator[list[tuple[Any, Any]]]:
@@ -82,7 +79,7 @@ def _as_stored(packing: _core.Packing, block: Block) -> Block:
 
 def undated_bytes(encoding: _core.Encoding, start: Any) -> int:
     """How much of an EVT stream's `start` lies ahead of its first high time word."""
-    size = WORDS[encoding].itemsize
+    size = WORD_BYTES[encoding]
     kinds = np.frombuffer(start, np.uint8)[size - 1 :: size]
     # It nearly always comes early.
     for count in (256, BLOCK):

@@ -85,7 +85,7 @@ def _watched(temporary: Path) -> Iterator[None]:
 
     The shell has a session of its own, which a signal to the whole job misses.
     """
-    command = ["/bin/sh", "-c", 'read _; command -p rm -rf -- "$0"', temporary]
+    command = ["/bin/sh", "-c", 'read _; command -p rm -rf -- "$0"', str(temporary)]
     with Popen(
         command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
     ) as shell:

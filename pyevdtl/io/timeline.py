@@ -115,7 +115,8 @@ class Timeline:
         if len(t) and t[0] != early[known]:
             raise FormatError(_CHANGED)
         inside = slice(*t.searchsorted([start, end]))
-        x, y, t = (np.require(c[inside], f"i{n}", "CAW") for c, n in ((x, 2), (y, 2), (t, 8)))
+        x, y = (np.require(column[inside], np.int16, ("C", "A", "W")) for column in (x, y))
+        t = np.require(t[inside], np.int64, ("C", "A", "W"))
         return Block(x, y, t, (p[inside] > 0).view(np.int8))
 
     def between(self, start: int, end: int) -> Iterator[Block]:

@@ -41,6 +41,13 @@ def test_every_storage(tmp_path, storage, types):
     assert_reads_as_h5py_does(written(tmp_path / "a.h5", types, **STORAGE[storage]))
 
 
+@pytest.mark.parametrize("storage", [name for name in STORAGE if name != "lzf"])
+def test_sound_chunks_are_not_left_to_the_library(tmp_path, monkeypatch, storage):
+    recording = io.open(written(tmp_path / "a.h5", **STORAGE[storage]))
+    monkeypatch.delattr(h5py.Dataset, "__getitem__")
+    assert len(recording.read()) == COUNT
+
+
 @pytest.mark.parametrize("storage", ["contiguous", "chunks", "gzip"])
 def test_rows_that_were_never_written_have_the_fill_value(tmp_path, storage):
     with h5py.File(written(tmp_path / "a.h5"), "a") as file:

@@ -45,6 +45,7 @@ def test_any_window(opened, start, length):
     recording, columns = opened
     recording.close()  # drops the cached blocks
     events = recording.window(start, start + length)
+    assert all(getattr(events, name).flags.writeable for name in "xytp")
     inside = (columns[2] >= start) & (columns[2] < start + length)
     for name, column, kind in zip("xytp", columns, ("i2", "i2", "i8", "i1"), strict=True):
         np.testing.assert_array_equal(

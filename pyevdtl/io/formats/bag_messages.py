@@ -55,7 +55,7 @@ class Message:
     """Reads the fields in turn. It begins after the standard header, whose time is `stamp`."""
 
     def __init__(self, data: memoryview, ros1: bool) -> None:
-        if not ros1 and data[:2] != b"\x00\x01":
+        if not ros1 and bytes(data[:2]) != b"\x00\x01":
             raise FormatError("a message is damaged, or is not little-endian CDR")
         # The first four bytes are ROS 1's sequence number, or CDR's own header.
         self.data, self.at, self.ros1 = data[4:], 0, ros1

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import Any, NamedTuple
 
 from pyevdtl._optional import require
@@ -23,6 +24,24 @@ class Topic(NamedTuple):
     definition: str
     """In the .msg language. Empty in bags from before ROS 2 Iron."""
     messages: int
+
+
+class _CappedFile(io.BufferedReader):
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path))
+        self.length = os.fstat(self.fileno()).st_size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(size and min(size, self.length))
+
+
+class _CappedPath(PosixPath):
+    """rosbags asks for any length that a record states, and Python would allocate it."""
+
+    def open(self, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+        if mode == "rb":
+            return _CappedFile(self)
+        return super().open(mode, *arguments, **options)
 
 
 class Storage:
@@ -76,7 +95,7 @@ class Storage:
     def _open(self, kind: Any) -> Any:
         if not self.ros1 and self.signature:  # rosbags would go by the extension
             kind = kind.STORAGE_PLUGINS[".mcap" if self.signature == b"\x89MCAP" else ".db3"]
-        reader = kind(self.path)
+        reader = kind(_CappedPath(self.path))
         reader.open()
         return reader
 

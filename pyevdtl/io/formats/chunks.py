@@ -110,7 +110,8 @@ class _Plain(_Rows):
 class _Packed(_Rows):
     def __init__(self, dataset: Any, codec: Codec, shuffled: bool, checked: bool) -> None:
         super().__init__(dataset)
-        self.decompress, self.damage = codec
+        self.decompress, raised = codec
+        self.damage: tuple[type[Exception], ...] = (RuntimeError, OSError, ValueError, *raised)
         self.shuffled, self.checked = shuffled, checked
         self._read_chunk = dataset.id.read_direct_chunk
         self._latest: tuple[int, Any] = -1, None
@@ -124,7 +125,7 @@ class _Packed(_Rows):
             if skipped_filters or (self.checked and not _core.checksum_matches(data)):
                 return None
             data = self.decompress(data[:-4] if self.checked else data, length)
-        except (RuntimeError, OSError, ValueError, *self.damage):
+        except self.damage:
             return None
         return data if len(data) == length else None
 

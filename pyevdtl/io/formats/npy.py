@@ -13,12 +13,15 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from io import BytesIO
 from typing import IO, Any
 
 import numpy as np
 
 from pyevdtl.io.arrays import Arrays, ArraySource
 from pyevdtl.io.source import Array, FormatError
+
+_LONGEST_HEADER = 1 << 16  # NumPy would allocate whatever length the file states
 
 
 class _StoredArray:
@@ -32,7 +35,11 @@ class _StoredArray:
         npy = np.lib.format
         try:
             old = npy.read_magic(file) == (1, 0)
-            header = npy.read_array_header_1_0(file) if old else npy.read_array_header_2_0(file)
+            stated = file.read(2 if old else 4)
+            text = BytesIO(
+                stated + file.read(min(int.from_bytes(stated, "little"), _LONGEST_HEADER))
+            )
+            header = npy.read_array_header_1_0(text) if old else npy.read_array_header_2_0(text)
         except (ValueError, SyntaxError, TypeError, tokenize.TokenError) as error:
             raise FormatError(f"an array's header is truncated or damaged: {error}") from error
         self.shape, self._by_column, self.dtype = header

@@ -9,7 +9,7 @@ import numpy as np
 
 from pyevdtl._core import Encoding
 from pyevdtl.io.binary import require_whole_records, text_header
-from pyevdtl.io.decoding import WORDS, WordFile, undated_bytes
+from pyevdtl.io.decoding import WORD_BYTES, WordFile, undated_bytes
 from pyevdtl.io.source import BLOCK, Array, FormatError, Options
 
 _ENCODINGS = {"2": Encoding.EVT2, "20": Encoding.EVT2, "3": Encoding.EVT3, "30": Encoding.EVT3}
@@ -61,7 +61,7 @@ class Raw(_Prophesee):
             )
         self.encoding = _ENCODINGS[digits]
         self.format = f"Prophesee RAW ({self.encoding.name})"
-        length = WORDS[self.encoding].itemsize
+        length = WORD_BYTES[self.encoding]
         require_whole_records(path, self.offset, length)
         with path.open("rb") as file:
             file.seek(self.offset)
