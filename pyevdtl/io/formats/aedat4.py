@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -22,8 +23,8 @@ from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source
 _SIGNATURE_LENGTH = 14
 _PACKET = struct.Struct("<iI")
 _EVENT_BYTES = 16
-_BATCH_BYTES = 1 << 21
-_WORTH_A_THREAD = 1 << 15  # bytes; smaller packets decompress faster than the GIL changes hands
+_RUN_BYTES = 6 * BLOCK  # about a block of events, compressed
+_RUNS_AT_ONCE = 16
 _CODECS = {0: None, 1: "lz4", 2: "lz4", 3: "zstd", 4: "zstd"}
 # OpenCV's type codes, as (type, channels).
 _PIXELS = {0: ("u1", 1), 2: ("<u2", 1), 16: ("u1", 3), 18: ("<u2", 3), 24: ("u1", 4)}
@@ -100,42 +101,48 @@ class Aedat4(Source):
                     yield offset, file.read(length)
                 offset += 8 + length
 
-    def _unpacker(self, kind: str) -> Callable[[_Stored], Table]:
-        decompress, damage = _decompressor(self.codec)
-        identifier = kind.encode()
-
-        def unpack(stored: _Stored) -> Table:
-            offset, packed = stored
+    def _unpack(self, kind: str, run: list[_Stored]) -> list[Table]:
+        """Both codecs take several packets in one call, and each packet states its length."""
+        which = "the packet at" if len(run) == 1 else "a packet at or after"
+        damaged = f"{which} byte {run[0][0]} is damaged"
+        data: Any = b"".join([packed for _, packed in run])
+        if self.codec is not None:
+            cramjam = require("cramjam", extra="io")
             try:
-                data = memoryview(decompress(packed))
-            except damage as error:
-                raise FormatError(f"the packet at byte {offset} is damaged: {error}") from error
-            if data[8:12] != identifier:
-                raise FormatError(f"the packet at byte {offset} is damaged")
-            return Table(data, 4)
-
-        return unpack
+                data = getattr(cramjam, self.codec).decompress(data)
+            except cramjam.DecompressionError as error:
+                raise FormatError(f"{damaged}: {error}") from error
+        data, identifier, start, tables = memoryview(data), kind.encode(), 0, []
+        for _ in run:
+            packet = data[start : start + 4 + int.from_bytes(data[start : start + 4], "little")]
+            if packet[8:12] != identifier:
+                raise FormatError(damaged)
+            tables.append(Table(packet, 4))
+            start += len(packet)
+        if start != len(data):
+            raise FormatError(damaged)
+        return tables
 
     def _packets(self, kind: str, start: int | None = None) -> Iterator[tuple[int, Table]]:
-        unpack = self._unpacker(kind)
-        return ((stored[0], unpack(stored)) for stored in self._stored(kind, start))
+        for stored in self._stored(kind, start):
+            yield stored[0], self._unpack(kind, [stored])[0]
+
+    def _events(self, run: list[_Stored]) -> list[memoryview]:
+        return [table.bytes(0, _EVENT_BYTES) for table in self._unpack("EVTS", run)]
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
-        found = ((at, table.bytes(0, _EVENT_BYTES)) for at, table in self._packets("EVTS", mark))
-        for batch in batched(found, BLOCK * _EVENT_BYTES):
-            yield decode_packets(Packing.AEDAT4, [events for _, events in batch], batch[0][0])
+        for run in batched(self._stored("EVTS", mark), _RUN_BYTES):
+            yield decode_packets(Packing.AEDAT4, self._events(run), run[0][0])
 
     def whole(self) -> Block:
         return decode_batches(Packing.AEDAT4, self._event_batches())
 
     def _event_batches(self) -> Iterator[tuple[list[memoryview], float]]:
-        unpack = self._unpacker("EVTS")
-        for batch in batched(self._stored("EVTS"), _BATCH_BYTES):
-            large = sum(len(packed) for _, packed in batch) >= len(batch) * _WORTH_A_THREAD
-            tables = parallel_map(unpack, batch) if large else map(unpack, batch)
-            offset, packed = batch[-1]
+        runs = batched(self._stored("EVTS"), _RUN_BYTES)
+        while batch := list(islice(runs, _RUNS_AT_ONCE)):
+            offset, packed = batch[-1][-1]
             done = (offset + 8 + len(packed)) / self.end
-            yield [table.bytes(0, _EVENT_BYTES) for table in tables], done
+            yield list(chain.from_iterable(parallel_map(self._events, batch))), done
 
     def frames(self) -> Frames:
         times, exposures, loaders = [], [], []
@@ -189,13 +196,3 @@ class Aedat4(Source):
                 edge = _TRIGGERS[kind] if kind < len(_TRIGGERS) else (kind, 1)
                 rows.append((trigger.scalar(0, "q"), *edge))
         return trigger_edges(*np.array(rows, np.int64).reshape(-1, 3).T)
-
-
-def _decompressor(codec: str | None) -> tuple[Callable[[bytes], Any], tuple[type[Exception], ...]]:
-    """The function, and what it raises for damaged data."""
-    if codec == "lz4":
-        return require("lz4.frame", extra="io").decompress, (RuntimeError, MemoryError)
-    if codec == "zstd":
-        cramjam = require("cramjam", extra="io")
-        return cramjam.zstd.decompress, (cramjam.DecompressionError,)
-    return bytes, ()
