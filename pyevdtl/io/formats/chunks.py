@@ -1,20 +1,21 @@
 """Rows of an HDF5 column straight from the file.
 
 That is several times faster than through the library, and threads can do it side by side. A chunk
-that is unusual or seems damaged is left to the library, which has the last word on it.
+that is stored in an unusual way is left to the library.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from pyevdtl import _core
 from pyevdtl._optional import require
-from pyevdtl.io.source import Array
+from pyevdtl.io.source import Array, FormatError
 
 _DEFLATE, _SHUFFLE, _CHECKSUM, _BLOSC = 1, 2, 3, 32001
 
@@ -110,8 +111,7 @@ class _Plain(_Rows):
 class _Packed(_Rows):
     def __init__(self, dataset: Any, codec: Codec, shuffled: bool, checked: bool) -> None:
         super().__init__(dataset)
-        self.decompress, raised = codec
-        self.damage: tuple[type[Exception], ...] = (RuntimeError, OSError, ValueError, *raised)
+        self.decompress, self.damage = codec
         self.shuffled, self.checked = shuffled, checked
         self._read_chunk = dataset.id.read_direct_chunk
         self._latest: tuple[int, Any] = -1, None
@@ -122,12 +122,18 @@ class _Packed(_Rows):
         room = np.empty(length + length // 8 + 1024, np.uint8)
         try:
             skipped_filters, data = self._read_chunk((chunk,), out=room)
-            if skipped_filters or (self.checked and not _core.checksum_matches(data)):
-                return None
-            data = self.decompress(data[:-4] if self.checked else data, length)
-        except self.damage:
+        except (RuntimeError, OSError, ValueError):
             return None
-        return data if len(data) == length else None
+        if skipped_filters or (self.checked and not _core.checksum_matches(data)):
+            return None
+        with suppress(*self.damage):
+            unpacked = self.decompress(data[:-4] if self.checked else data, length)
+            if len(unpacked) == length:
+                return unpacked
+        if len(data) == length:  # a writer may leave the last chunk unfiltered
+            return None
+        # The library's Blosc filter would trust the chunk's own lengths.
+        raise FormatError(f"the HDF5 file is damaged: in {self.dataset.name}, from row {chunk}")
 
     def part(self, chunk: int, skip: int, count: int) -> Array | None:
         held, data = self._latest
