@@ -214,18 +214,29 @@ class ArraySource(Source):
         with self.open(seeking=True) as arrays:
             return np.array(arrays[name][index])
 
+    def _own_rows(self, name: str, dtype: Any) -> Array:
+        rows = self.load(name)
+        if rows.ndim != 1 or not np.can_cast(rows.dtype, dtype, "unsafe"):
+            raise FormatError(f"the file is damaged: {name} has the wrong shape or type")
+        return rows.astype(dtype)
+
     def frames(self) -> Frames:
         if not self.own:
             return Frames()
-        times = self.load(layout.FRAME_TIMES)
+        times = self._own_rows(layout.FRAME_TIMES, np.int64)
         loaders = [partial(self.load, layout.image_name(i)) for i in range(len(times))]
-        return Frames(times, loaders, self.load(layout.FRAME_EXPOSURES))
+        exposures = self._own_rows(layout.FRAME_EXPOSURES, np.int64)
+        if len(exposures) != len(times):
+            raise FormatError(
+                "the file is damaged: its frames' times and exposures differ in number"
+            )
+        return Frames(times, loaders, exposures)
 
     def imu(self) -> Array:
-        return self.load(layout.IMU).astype(IMU) if self.own else super().imu()
+        return self._own_rows(layout.IMU, IMU) if self.own else super().imu()
 
     def triggers(self) -> Array:
-        return self.load(layout.TRIGGERS).astype(TRIGGER) if self.own else super().triggers()
+        return self._own_rows(layout.TRIGGERS, TRIGGER) if self.own else super().triggers()
 
 
 def _column(rows: Array, part: str | int | None) -> Array:

@@ -95,6 +95,16 @@ def test_a_newer_version_is_refused(tmp_path):
         io.open(edited_fixture(tmp_path, "pyevdtl_version", 2))
 
 
+@pytest.mark.parametrize("name", ["frames/t", "frames/exposure", "imu"])
+def test_a_misshapen_array_is_refused(tmp_path, name):
+    path = shutil.copyfile(VERSION_1, tmp_path / "a.h5")
+    with h5py.File(path, "a") as file:
+        del file[name]
+        file[name] = 5
+    with pytest.raises(ValueError, match=f"{name} has the wrong shape"):
+        converted(path, tmp_path / "out.h5")
+
+
 def test_a_stale_index_is_noticed(tmp_path):
     with pytest.raises(ValueError, match="do not match their index"):
         io.open(edited_fixture(tmp_path, "events/t", 5)).window(0, 2**62)

@@ -18,6 +18,7 @@ from pyevdtl._optional import require
 from pyevdtl.io.source import Array, FormatError
 
 _DEFLATE, _SHUFFLE, _CHECKSUM, _BLOSC = 1, 2, 3, 32001
+_BEST_DEFLATION = 1032
 
 # A function of the bytes and their unpacked length, and what it raises for damaged ones.
 Codec = tuple[Callable[[Any, int], Any], tuple[type[Exception], ...]]
@@ -46,7 +47,7 @@ def fast_rows(dataset: Any, descriptor: int, verify: bool) -> Any:
         return _Plain(dataset, descriptor)
     shuffled = filters[:1] == (_SHUFFLE,)
     codec = {(): _uncompressed, (_DEFLATE,): _deflate, (_BLOSC,): _blosc}.get(filters[shuffled:])
-    return dataset if codec is None else _Packed(dataset, codec(), shuffled, checked)
+    return dataset if codec is None else _Packed(dataset, descriptor, codec(), shuffled, checked)
 
 
 def _uncompressed() -> Codec:
@@ -55,7 +56,11 @@ def _uncompressed() -> Codec:
 
 def _deflate() -> Codec:
     deflate = require("deflate", extra="io")
-    return deflate.zlib_decompress, (deflate.DeflateError,)
+
+    def decompress(data: Any, length: int) -> bytes:
+        return deflate.zlib_decompress(data, min(length, len(data) * _BEST_DEFLATION))
+
+    return decompress, (deflate.DeflateError,)
 
 
 def _blosc() -> Codec:
@@ -109,17 +114,20 @@ class _Plain(_Rows):
 
 
 class _Packed(_Rows):
-    def __init__(self, dataset: Any, codec: Codec, shuffled: bool, checked: bool) -> None:
+    def __init__(
+        self, dataset: Any, descriptor: int, codec: Codec, shuffled: bool, checked: bool
+    ) -> None:
         super().__init__(dataset)
         self.decompress, self.damage = codec
         self.shuffled, self.checked = shuffled, checked
+        self._file_bytes = os.fstat(descriptor).st_size
         self._read_chunk = dataset.id.read_direct_chunk
         self._latest: tuple[int, Any] = -1, None
 
     def _unpacked(self, chunk: int) -> Any:
         length = self.length * self.dtype.itemsize
         # Left to allocate, h5py trusts any size, even that of a chunk that was never written.
-        room = np.empty(length + length // 8 + 1024, np.uint8)
+        room = np.empty(min(length + length // 8 + 1024, self._file_bytes), np.uint8)
         try:
             skipped_filters, data = self._read_chunk((chunk,), out=room)
         except (RuntimeError, OSError, ValueError):
