@@ -64,9 +64,11 @@ def test_folders(shared_data, name, frames):
     assert (recording.size, len(recording.frames)) == ((180, 240), frames)
 
 
-@pytest.mark.parametrize("name", ["ros1_evt3.bag", "ros2_evt3", "ros2_evt3/test_events_1.db3"])
-def test_bags_hold_what_another_decoder_finds_in_their_packets(shared_data, name):
+def test_bags_hold_what_another_decoder_finds_in_their_packets(shared_data):
     with AnyReader([shared_data / "formats/ros1_evt3.bag"]) as bag:
         packets = [bag.deserialize(data, c.msgtype).events for c, _, data in bag.messages()]
     expected = files.decode_evt3(np.concatenate(packets).view("<u2").tolist())
-    assert files.rows_of(io.read(shared_data / "formats" / name)) == expected
+    columns = np.array(expected).T
+    for name in ("ros1_evt3.bag", "ros2_evt3", "ros2_evt3/test_events_1.db3"):
+        events = io.read(shared_data / "formats" / name)
+        assert np.array_equal([events.x, events.y, events.t, events.p], columns)
