@@ -1,7 +1,8 @@
-"""Pieces shared by the cameras' binary formats: text headers, fixed records, wrapping clocks."""
+"""Pieces shared by the cameras' binary formats: text headers and fixed records."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pyevdtl.io.allocation import new_array
+from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.source import BLOCK, Array, FormatError
 
 _LONGEST_LINE = 1 << 20
+_SHARE_BYTES = 1 << 22
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -52,19 +56,15 @@ def records(
             offset += len(data)
 
 
-def unwrap(counter: Array, bits: int, previous: int | None) -> Array:
-    """Widen readings of a clock that wraps at 2**bits, continuing from the widened `previous`."""
-    t = counter.astype(np.int64)
-    if not len(t):
-        return t
-    period = 1 << bits
-    turns, last = divmod(int(t[0]) if previous is None else previous, period)
-    if max(last, counter.max()) - np.int64(min(last, counter.min())) > period // 2:
-        steps = np.diff(t, prepend=last)
-        # A leap of almost a whole period is a small step back over the wrap, if there was one.
-        change = (steps < -period // 2).astype(np.int64) - (steps > period - (period >> 8))
-        running = turns + np.cumsum(change)
-        t += (running - np.minimum(np.minimum.accumulate(running), 0)) * period
-    elif turns:
-        t += turns * period
-    return t
+def rest_of(path: Path, offset: int) -> Array:
+    """The bytes from `offset` to the end of the file."""
+    with path.open("rb", buffering=0) as file:
+        data = new_array(max(os.fstat(file.fileno()).st_size - offset, 0), np.uint8)
+
+        def read(start: int) -> None:
+            part = data[start : start + _SHARE_BYTES]
+            if os.preadv(file.fileno(), [part.data], offset + start) < len(part):
+                raise FormatError("the file has become shorter")
+
+        parallel_map(read, range(0, len(data), _SHARE_BYTES))
+    return data

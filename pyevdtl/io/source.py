@@ -69,8 +69,8 @@ class Span(NamedTuple):
 class Source:
     """One recording in one format.
 
-    A source holds no open file: each method opens what it needs. That is what lets a recording
-    be pickled, and be used on both sides of a fork.
+    A source can be pickled, and used on both sides of a fork. So each method opens the files that
+    it needs, and a format that is slow to open keeps them apart for each process.
     """
 
     format = ""
@@ -88,6 +88,10 @@ class Source:
         """Yield the events in stored order, from the start or from a block's mark."""
         raise NotImplementedError
 
+    def whole(self) -> Block | None:
+        """All the events in new arrays, where that is faster than joining `blocks`."""
+        return None
+
     def spans(self) -> Iterator[Span]:
         """Bound each block's times. Formats override this where it is cheaper than decoding."""
         for block in self.blocks():
@@ -96,7 +100,7 @@ class Source:
 
     def rereader(self) -> Generator[Block | None, slice, None] | None:
         """Where marks are row numbers: once started, is sent slices of rows that `blocks` gave
-        before, and yields them in new arrays."""
+        before, and yields them in arrays that are new or read-only."""
         return None
 
     def frames(self) -> Frames:
@@ -107,3 +111,6 @@ class Source:
 
     def triggers(self) -> Array:
         return np.zeros(0, TRIGGER)
+
+    def close(self) -> None:
+        """Release what was kept open. The source stays usable."""

@@ -5,25 +5,34 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
+from pyevdtl._core import Packing
 from pyevdtl._optional import require
+from pyevdtl.io.decoding import batched, decode_batches, decode_packets
 from pyevdtl.io.formats.flatbuffer import Table
+from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.sensors import GRAVITY, UNKNOWN_EXPOSURE, Frames, imu_samples, trigger_edges
 from pyevdtl.io.source import BLOCK, Array, Block, FormatError, Options, Source
 
 _SIGNATURE_LENGTH = 14
-_EVENT = np.dtype([("t", "<i8"), ("x", "<i2"), ("y", "<i2"), ("p", "u1"), ("padding", "V3")])
+_PACKET = struct.Struct("<iI")
+_EVENT_BYTES = 16
+_RUN_BYTES = 6 * BLOCK  # about a block of events, compressed
+_RUNS_AT_ONCE = 16
 _CODECS = {0: None, 1: "lz4", 2: "lz4", 3: "zstd", 4: "zstd"}
 # OpenCV's type codes, as (type, channels).
 _PIXELS = {0: ("u1", 1), 2: ("<u2", 1), 16: ("u1", 3), 18: ("<u2", 3), 24: ("u1", 4)}
 # (channel, value) for: clock reset; input rising, falling and pulse; then the two edges of the
 # signal generator, of a frame's readout and of its exposure.
 _TRIGGERS = [(5, 1), (0, 1), (0, 0), (1, 1), (2, 1), (2, 0), (3, 1), (3, 0), (4, 1), (4, 0)]
+
+_Stored = tuple[int, bytes]  # a packet's offset, and its bytes in the file
 
 
 class Aedat4(Source):
@@ -48,7 +57,7 @@ class Aedat4(Source):
         if contents > length:
             raise FormatError(f"the file is truncated: it has {length} of over {contents} bytes")
         self.end = contents if contents >= self.offset else length
-        self._choose_streams(header.array(2, "u1").tobytes(), options.stream)
+        self._choose_streams(header.bytes(2).tobytes(), options.stream)
 
     def _choose_streams(self, description: bytes, wanted: str | None) -> None:
         try:
@@ -78,45 +87,62 @@ class Aedat4(Source):
         if {"sizeX", "sizeY"} <= streams[number].keys():
             self.size = int(streams[number]["sizeY"]), int(streams[number]["sizeX"])
 
-    def _packets(self, kind: str, start: int | None = None) -> Iterator[tuple[int, Table]]:
+    def _stored(self, kind: str, start: int | None = None) -> Iterator[_Stored]:
         if kind not in self.streams:
             return
-        offset = start or self.offset
-        with self.path.open("rb") as file:
+        offset, wanted = start or self.offset, self.streams[kind]
+        with self.path.open("rb", buffering=1 << 16) as file:
             while offset < self.end:
                 file.seek(offset)
-                stream, length = struct.unpack("<iI", file.read(8).ljust(8))
+                stream, length = _PACKET.unpack(file.read(8).ljust(8))
                 if offset + 8 + length > self.end:
                     raise FormatError(f"the packet at byte {offset} is truncated or damaged")
-                if stream == self.streams[kind]:
-                    data = self._decompress(file.read(length), offset)
-                    if data[8:12] != kind.encode():
-                        raise FormatError(f"the packet at byte {offset} is damaged")
-                    yield offset, Table(data, 4)
+                if stream == wanted:
+                    yield offset, file.read(length)
                 offset += 8 + length
 
-    def _decompress(self, data: bytes, offset: int) -> memoryview:
-        if self.codec is None:
-            return memoryview(data)
-        cramjam = require("cramjam", extra="io")
-        try:
-            return memoryview(getattr(cramjam, self.codec).decompress(data))
-        except cramjam.DecompressionError as error:
-            raise FormatError(f"the packet at byte {offset} is damaged: {error}") from error
+    def _unpack(self, kind: str, run: list[_Stored]) -> list[Table]:
+        """Both codecs take several packets in one call, and each packet states its length."""
+        which = "the packet at" if len(run) == 1 else "a packet at or after"
+        damaged = f"{which} byte {run[0][0]} is damaged"
+        data: Any = b"".join([packed for _, packed in run])
+        if self.codec is not None:
+            cramjam = require("cramjam", extra="io")
+            try:
+                data = getattr(cramjam, self.codec).decompress(data)
+            except cramjam.DecompressionError as error:
+                raise FormatError(f"{damaged}: {error}") from error
+        data, identifier, start, tables = memoryview(data), kind.encode(), 0, []
+        for _ in run:
+            packet = data[start : start + 4 + int.from_bytes(data[start : start + 4], "little")]
+            if packet[8:12] != identifier:
+                raise FormatError(damaged)
+            tables.append(Table(packet, 4))
+            start += len(packet)
+        if start != len(data):
+            raise FormatError(damaged)
+        return tables
+
+    def _packets(self, kind: str, start: int | None = None) -> Iterator[tuple[int, Table]]:
+        for stored in self._stored(kind, start):
+            yield stored[0], self._unpack(kind, [stored])[0]
+
+    def _events(self, run: list[_Stored]) -> list[memoryview]:
+        return [table.bytes(0, _EVENT_BYTES) for table in self._unpack("EVTS", run)]
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
-        packets: list[Array] = []
-        count = 0
-        for offset, packet in self._packets("EVTS", mark):
-            if not packets:
-                mark = offset
-            packets.append(packet.array(0, _EVENT))
-            count += len(packets[-1])
-            if count >= BLOCK:
-                yield _join(packets, mark)
-                packets, count = [], 0
-        if packets:
-            yield _join(packets, mark)
+        for run in batched(self._stored("EVTS", mark), _RUN_BYTES):
+            yield decode_packets(Packing.AEDAT4, self._events(run), run[0][0])
+
+    def whole(self) -> Block:
+        return decode_batches(Packing.AEDAT4, self._event_batches())
+
+    def _event_batches(self) -> Iterator[tuple[list[memoryview], float]]:
+        runs = batched(self._stored("EVTS"), _RUN_BYTES)
+        while batch := list(islice(runs, _RUNS_AT_ONCE)):
+            offset, packed = batch[-1][-1]
+            done = (offset + 8 + len(packed)) / self.end
+            yield list(chain.from_iterable(parallel_map(self._events, batch))), done
 
     def frames(self) -> Frames:
         times, exposures, loaders = [], [], []
@@ -136,7 +162,7 @@ class Aedat4(Source):
             raise FormatError(f"the frame at byte {offset} has an unsupported pixel type")
         dtype, channels = _PIXELS[frame.scalar(5, "b")]
         width, height, left, top = (frame.scalar(field, "h") for field in range(6, 10))
-        image = frame.array(10, "u1").view(dtype).reshape(height, width, channels)
+        image = np.frombuffer(frame.bytes(10), dtype).reshape(height, width, channels)
         # A region of interest goes back to its place, so that it lines up with the events.
         rows, columns = self.size or (0, 0)
         if (left or top) and top + height <= rows and left + width <= columns:
@@ -170,8 +196,3 @@ class Aedat4(Source):
                 edge = _TRIGGERS[kind] if kind < len(_TRIGGERS) else (kind, 1)
                 rows.append((trigger.scalar(0, "q"), *edge))
         return trigger_edges(*np.array(rows, np.int64).reshape(-1, 3).T)
-
-
-def _join(packets: list[Array], mark: int) -> Block:
-    x, y, t, p = (np.concatenate([packet[name] for packet in packets]) for name in "xytp")
-    return Block(x, y, t, p, mark)
