@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +13,19 @@ import numpy as np
 
 from pyevdtl._optional import require
 from pyevdtl.geometry.calibration import Calibration
+from pyevdtl.io.columns import listing
 from pyevdtl.io.source import FormatError
-from pyevdtl.io.tables import naming, read_table, read_text
+from pyevdtl.io.tables import Numbers, naming, read_text, yaml_error
 
 Node = dict[str, Any]
 """Part of a file, with its keys in lower case and without underscores."""
 
-_TEXT_COLUMNS = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3")
+_TEXT_COLUMNS = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+_TEXT_NAMES = {key: key for key in _TEXT_COLUMNS} | {"cx": "cx|u0|ppx", "cy": "cy|v0|ppy"}
+_DISTORTION_NAME = re.compile(r"(?i)dist(?!ance)|d$|[dk]_?\d")
+_USUAL_DISTORTION_KEY = re.compile("d|dist(ortion)?(coeffs?|coefficients)?")
+_FISHEYE = ("k1", "k2", "k3", "k4")
 _MATRIX_KEYS = ("intrinsics", "cameramatrix", "k", "mtx")
-_DISTORTION_KEYS = ("distortioncoeffs", "distortioncoefficients", "distcoeffs", "d", "dist")
 _MODELS = {
     **dict.fromkeys(("radtan", "plumbbob", "rationalpolynomial", "none"), "radtan"),
     **dict.fromkeys(("fisheye", "equidistant", "equi", "kannalabrandt"), "fisheye"),
@@ -58,11 +63,18 @@ def write_calibration(path: Path, matrix: Any) -> None:
 
 
 def _from_table(path: Path, model: str | None) -> Calibration:
-    table = read_table(path, _TEXT_COLUMNS, _TEXT_COLUMNS[:8], _TEXT_COLUMNS[:4])
-    if len(table["fx"]) > 1:
-        raise FormatError(f"there are {len(table['fx'])} rows; expected one camera's")
-    values = [column[0] for column in table.values()]
-    return Calibration(values[:4], values[4:], model or "radtan")
+    table = Numbers(path, _TEXT_NAMES, *(_TEXT_COLUMNS[:count] for count in (9, 8, 4)))
+    values = dict(zip(table.places, table.read(*table.places), strict=True))
+    if len(values["fx"]) > 1:
+        raise FormatError(f"there are {len(values['fx'])} rows; expected one camera's")
+    matrix = [values.pop(key)[0] for key in _TEXT_COLUMNS[:4]]
+    if not values and (others := [n for n in table.header.names if _DISTORTION_NAME.match(n)]):
+        raise FormatError(f"cannot tell k1, k2, p1, p2 and k3 among the columns {listing(others)}")
+    fisheye = values.keys() == set(_FISHEYE)
+    count = 8 if values.keys() & {"k4", "k5", "k6"} else 5 if "k3" in values else 4 * bool(values)
+    keys = _FISHEYE if fisheye else _TEXT_COLUMNS[4 : 4 + count]
+    distortion = [values[key][0] if key in values else 0.0 for key in keys]
+    return Calibration(matrix, distortion, model or ("fisheye" if fisheye else "radtan"))
 
 
 def _cameras(path: Path) -> dict[str, Node]:
@@ -75,12 +87,12 @@ def _cameras(path: Path) -> dict[str, Node]:
 
 def _read_yaml(text: str) -> Any:
     yaml = require("yaml", extra="io")
+    # JSON may be indented by tabs, and YAML may not.
+    text = text.replace("\t", " ") if text.startswith("{") else text
     try:
         return yaml.safe_load(text.replace("!!opencv-matrix", ""))
     except (yaml.YAMLError, RecursionError) as error:
-        raise FormatError(
-            f"this is not valid YAML or JSON: {' '.join(str(error).split())}"
-        ) from None
+        raise yaml_error(error) from None
 
 
 def _read_opencv(text: str) -> Any:
@@ -96,7 +108,7 @@ def _read_opencv(text: str) -> Any:
     try:
         storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         return plain(storage.root())
-    except (cv2.error, SystemError):
+    except (cv2.error, SystemError, RecursionError):
         raise FormatError("OpenCV cannot parse the file") from None
 
 
@@ -121,16 +133,24 @@ def _chosen(cameras: dict[str, Node], wanted: str | None) -> Node:
 
 
 def _calibration(node: Node, model: str | None) -> Calibration:
-    if _plain(node.get("cameramodel", "pinhole")) != "pinhole":
+    if _plain(node.get("cameramodel") or "pinhole") != "pinhole":
         raise FormatError(f"the {node['cameramodel']} camera model is not supported, only pinhole")
-    matrix, distortion = (
-        _numbers(next((node[key] for key in keys if node.get(key) is not None), ()))
-        for keys in (_MATRIX_KEYS, _DISTORTION_KEYS)
-    )
+    matrix = _numbers(next(node[key] for key in _MATRIX_KEYS if _holds_numbers(node.get(key))))
+    distortion = _distortion(node)
     sides = node.get("resolution") or [node.get("imagewidth"), node.get("imageheight")]
     size = _numbers(sides)[::-1]
     stated = (int(size[0]), int(size[1])) if len(size) == 2 and np.isfinite(size).all() else None
     return Calibration(matrix, distortion, model or _model(node, len(distortion)), stated)
+
+
+def _distortion(node: Node) -> Any:
+    keys = [key for key in node if _DISTORTION_NAME.match(key) and node[key] is not None]
+    keys = [key for key in keys if not key.endswith(("model", "type"))]
+    lists = [key for key in keys if _holds_numbers(node[key])]
+    lists = [key for key in lists if _USUAL_DISTORTION_KEY.fullmatch(key)][:1] or lists
+    if keys and len(lists) != 1:
+        raise FormatError(f"expected one list of distortion coefficients; found {listing(keys)}")
+    return _numbers(node[lists[0]] if lists else ())
 
 
 def _model(node: Node, coefficients: int) -> str:
@@ -145,7 +165,9 @@ def _model(node: Node, coefficients: int) -> str:
 
 
 def _plain(word: Any) -> str:
-    return str(word).lower().replace("_", "")
+    if isinstance(word, list | dict):
+        raise FormatError("a list or a mapping stands where a word should")
+    return re.sub(r"[\W_]", "", str(word).lower())
 
 
 def _holds_numbers(value: Any) -> bool:
@@ -158,5 +180,5 @@ def _numbers(value: Any) -> Any:
     rows = [item if isinstance(item, list) else [item] for item in items]
     try:
         return np.array([np.nan if cell is None else float(cell) for row in rows for cell in row])
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise FormatError("a matrix or a list of coefficients holds more than numbers") from None

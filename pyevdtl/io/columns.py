@@ -26,13 +26,14 @@ _NAMES = {
     "p": r"(?:ps?|pols?|polarity|polarities|on|sign)(?: \d+)*",
 }
 _ORDERS = ("txyp", "xytp", "xypt", "tpxy", "ptxy", "pxyt")
-_ENOUGH_ROWS = 32
+ENOUGH_ROWS = 32
 _NOT_MICROSECONDS = 10**17  # over 3,000 years
+LATEST_SECOND = 10**11  # likewise
 ASK_FOR_UNIT = "give time_unit= (s, ms, us or ns)"
 
 
 def _words(name: str) -> str:
-    words = " ".join(re.findall(r"[^\W_]+|\ufffd", name.lower()))
+    words = " ".join(re.findall(r"[^\W_]+", name.lower()))
     return re.sub(r"^(events?|pixel|pos) ", "", words)
 
 
@@ -74,6 +75,9 @@ def _position(wanted: str | int, names: Sequence[str]) -> int:
     if isinstance(wanted, str):
         if wanted in names:
             return names.index(wanted)
+        folded = [name.casefold() for name in names]
+        if folded.count(wanted.casefold()) == 1:
+            return folded.index(wanted.casefold())
     elif 0 <= wanted < len(names):
         return wanted
     found = listing(names) if any(names) else f"{len(names)} unnamed ones, numbered from 0"
@@ -91,15 +95,23 @@ def by_values(sample: Array, options: Options) -> dict[str, int]:
         raise FormatError(
             f"there are {sample.shape[1]} unnamed columns; say which are x, y, t, p with columns="
         )
-    columns = sample.T.astype(np.float64)
-    readings = {order: dict(zip(order, columns, strict=True)) for order in _ORDERS}
-    possible = [order for order, r in readings.items() if _possible(r, options.size)]
-    whole = [o for o in possible if is_whole(readings[o]["x"]) and is_whole(readings[o]["y"])]
-    possible = whole or possible
-    if len(possible) > 1 and len(sample) >= _ENOUGH_ROWS:
-        possible = [order for order in possible if _rises(readings[order]["t"])] or possible
+    columns = np.ascontiguousarray(sample.T, np.float64)
+    # A few strays must not hide the order: checking the events reports them far better.
+    side = MAX_SIDE if options.size is None else 2 * max(options.size)
+    whole = columns == np.rint(columns)
+    pixel, polarity = abs(columns) < side, whole & (abs(columns) <= 1)
+    possible, with_whole_pixels = [], []
+    for order in _ORDERS:
+        x, y, p = map(order.index, "xyp")
+        if np.count_nonzero(~(pixel[x] & pixel[y] & polarity[p])) <= len(sample) // 100:
+            possible.append(order)
+            if whole[x].all() and whole[y].all():
+                with_whole_pixels.append(order)
+    possible = with_whole_pixels or possible
+    if len(possible) > 1 and len(sample) >= ENOUGH_ROWS:
+        possible = [order for order in possible if _rises(columns[order.index("t")])] or possible
     # Of the usual layouts, only the Event Camera Dataset's begins with fractional times.
-    if not len(sample) or (_ORDERS[0] in whole and not is_whole(columns[0])):
+    if not len(sample) or (_ORDERS[0] in with_whole_pixels and not whole[0].all()):
         possible = [_ORDERS[0]]
     if len(possible) != 1:
         doubt = f"could be {' or '.join(possible)}" if possible else "fit no usual order"
@@ -109,14 +121,6 @@ def by_values(sample: Array, options: Options) -> dict[str, int]:
 
 def is_whole(values: Array) -> bool:
     return values.dtype.kind != "f" or bool((values == np.rint(values)).all())
-
-
-def _possible(reading: Mapping[str, Array], size: tuple[int, int] | None) -> bool:
-    # A few strays must not hide the order: checking the events reports them far better.
-    side = MAX_SIDE if size is None else 2 * max(size)
-    fits = (abs(reading["x"]) < side) & (abs(reading["y"]) < side)
-    fits &= np.isin(reading["p"], (-1, 0, 1))
-    return bool((~fits).sum() <= len(fits) // 100)
 
 
 def _rises(t: Array) -> bool:

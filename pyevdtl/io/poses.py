@@ -9,19 +9,26 @@ from typing import Any
 import numpy as np
 
 from pyevdtl.geometry.poses import Poses
-from pyevdtl.io.columns import microseconds
 from pyevdtl.io.output import seconds_text, whole_file
-from pyevdtl.io.tables import naming, read_table
+from pyevdtl.io.tables import Numbers, naming
 
 _COLUMNS = ("t", "px", "py", "pz", "qx", "qy", "qz", "qw")
+_POSITION = "(field)?(pose)*(p|t|pos|position|trans|translation|prsr)?"
+_ROTATION = "(field)?(pose)*(q|quat|quaternion|rot|rotation|ori|orientation|qrs)"
+_NAMES = {
+    "t": "t",
+    **{f"p{axis}": f"{_POSITION}{axis}m?" for axis in "xyz"},
+    **{f"q{axis}": f"{_ROTATION}{axis}" for axis in "xyz"},
+    "qw": f"({_ROTATION})?w",
+}
 
 
 def read_poses(path: str | os.PathLike[str]) -> Poses:
     """Rows may be in any order. Of several at one time, the first counts."""
     with naming(path):
-        table = read_table(Path(path), _COLUMNS)
-        times, first = np.unique(microseconds(table["t"], "s"), return_index=True)
-        values = np.stack([table[name][first] for name in _COLUMNS[1:]], 1)
+        table = Numbers(Path(path), _NAMES, _COLUMNS)
+        times, first = np.unique(table.microseconds(), return_index=True)
+        values = np.stack(table.read(*_COLUMNS[1:]), 1)[first]
         if len(times) < 2:
             raise ValueError("a path needs poses at two times or more")
         lengths = np.linalg.norm(values[:, 3:], axis=1)

@@ -1,23 +1,30 @@
-"""Small text tables that are read whole: tracks, poses, inertial samples and calibrations."""
+"""Text files that are read whole: tracks, poses, inertial samples, calibrations and lists."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from pyevdtl.io import columns, delimited
+from pyevdtl.io import columns
+from pyevdtl.io.delimited import Column, Table, decode
+from pyevdtl.io.header import Role, roles_of
+from pyevdtl.io.sensors import GRAVITY
 from pyevdtl.io.source import Array, FormatError
 
 _MOST_BYTES = 1 << 30
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_ALIASES = {
-    "id": r"(track|feature|point)?(id|index)|track|feature",
-    **{f"p{a}": rf"(p|t|pos|position|prsr)?{a}m?" for a in "xyz"},
-    **{f"q{a}": rf"(q|qrs|quat|quaternion|orientation){a}" for a in "xyzw"},
+_ASK_FOR_UNIT = "name their column t_s, t_ms, t_us or t_ns in a header"
+_LONGEST_STEP = 100  # seconds
+# To metres, m/s^2 and rad/s, by the first letter of the column's key.
+_SCALES = {
+    "p": {"mm": 1e-3, "cm": 1e-2},
+    "a": {"g": GRAVITY, "mg": GRAVITY / 1000},
+    "g": dict.fromkeys(("deg/s", "deg/sec", "deg s^-1", "\u00b0/s", "dps"), math.pi / 180),
 }
 
 
@@ -30,86 +37,120 @@ def naming(name: object) -> Iterator[None]:
         raise ValueError(f"{name}: {error}") from error
 
 
-def read_text(path: Path) -> str:
+def _read_bytes(path: Path) -> bytes:
     if path.stat().st_size > _MOST_BYTES:
         raise FormatError("the file is over the limit of 1 GiB")
-    with delimited.open_text(path) as file:
-        delimited.require_text(text := file.read())
-    return text
+    return path.read_bytes()
 
 
-def read_table(path: Path, *layouts: Sequence[str]) -> dict[str, Array]:
-    """The columns of one of `layouts`, by the header's names, or else by their number.
+def read_text(path: Path) -> str:
+    return re.sub(r"\r\n?", "\n", decode(_read_bytes(path)))
 
-    A column named "t" is in seconds, converted from any unit that its header states.
+
+def yaml_error(error: Exception) -> FormatError:
+    """PyYAML's complaint, in one line."""
+    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+    fault = f"line {mark.line + 1}: {problem}" if mark else str(error).partition("\n")[0]
+    return FormatError(f"this is not valid YAML or JSON: {fault}")
+
+
+def roles(names: Mapping[str, str]) -> Role:
+    """From each key's pattern for its names, which are in lower case and without punctuation."""
+
+    def role(name: str) -> str | None:
+        plain = re.sub(r"[\W_]", "", name.lower())
+        key = next((key for key, pattern in names.items() if re.fullmatch(pattern, plain)), None)
+        usual = columns.role(name)
+        return key or (usual if usual in names else None)
+
+    return role
+
+
+class Numbers:
+    """A file's table of numbers, whose columns go by its header's names or else by `layouts`.
+
+    Args:
+        names: for `roles`. The events' names for "t", "x" and "y" count too.
+        layouts: the orders of unnamed columns. A header must name all of one of them.
     """
-    lines = delimited.expose_error_cells(read_text(path)).split("\n")
-    expected = " or ".join(f"'{' '.join(layout)}'" for layout in layouts)
-    start = delimited.find_table(lines, width=min(map(len, layouts)))
-    if start is None:
-        raise FormatError(f"found no rows of {expected}")
-    numbers = [n for n in range(start.line, len(lines)) if not delimited.is_blank(lines[n])]
-    rows = [_cells(lines[number], start.separator) for number in numbers]
-    used = [index for index, cell in enumerate(rows[0]) if cell]
-    places, unit = _by_header(lines[: start.line], start.separator, rows[0], layouts)
-    if not places:
-        layout = next((layout for layout in layouts if len(layout) == len(used)), None)
-        if layout is None:
-            raise FormatError(f"line {start.line + 1} has {len(used)} columns; expected {expected}")
-        places = dict(zip(layout, used, strict=True))
-    commas = delimited.has_decimal_commas(rows[:256], start.separator)
-    table = np.empty((len(rows), len(places)))
-    for index, cells in enumerate(rows):
-        try:
-            picked = [cells[place] for place in places.values()]
-            if commas:
-                picked = [cell.replace(".", "?").replace(",", ".") for cell in picked]
-            table[index] = [float(cell) for cell in picked]
-        except (ValueError, IndexError):
-            table[index] = np.nan
-        if any(cells[len(rows[0]) :]):
-            table[index] = np.nan
-    for index in np.flatnonzero(~np.isfinite(table).all(1))[:1]:
+
+    def __init__(self, path: Path, names: Mapping[str, str], *layouts: Sequence[str]) -> None:
+        self._data = _read_bytes(path)
+        decode(self._data)
+        expected = " or ".join(dict.fromkeys(f"'{' '.join(layout)}'" for layout in layouts))
+        self._role = roles(names)
+        self._table = table = Table(self._data, min(map(len, layouts)), self._role, expected)
+        self.header = table.header
+        self.places = self._places(layouts, expected)
+        table.find_decimal_mark(self._data, list(self.places.values()))
+
+    def _places(self, layouts: Sequence[Sequence[str]], expected: str) -> dict[str, int]:
+        header = self.header
+        keys = list(header.roles.values())
+        # Beside another name for the same thing, "index" is pandas's row number.
+        found = {
+            place: key
+            for place, key in header.roles.items()
+            if keys.count(key) == 1 or header.name(place).lower() != "index"
+        }
+        named = {key: place for place, key in found.items()}
+        if len(named) == len(found) and any(set(each) <= set(named) for each in layouts):
+            return named
+        layout = next((layout for layout in layouts if len(layout) == len(header.used)), ())
+        places = dict(zip(layout, header.used, strict=False))
+        # Names that are only partly known must at least agree with the usual order.
+        if any(places.get(key) != place for place, key in header.roles.items()):
+            names = columns.listing(header.names)
+            raise FormatError(f"cannot tell {expected} among the columns {names}")
+        stated = list(roles_of(header.misfit, self._role).values())
+        if stated != list(layout[: len(stated)]):
+            raise self._table.misfit_error("name every column")
+        if not layout:
+            raise FormatError(
+                f"line {self._table.model_line} has {len(header.used)} columns; "
+                f"expected {expected}, or a header that names them"
+            )
+        return places
+
+    def read(self, *keys: str) -> list[Array]:
+        """As float64, in metres, m/s^2 and rad/s if the header states other units."""
+        wanted = [Column(self.places[key]) for key in keys]
+        found, _ = self._table.parse(memoryview(self._data)[self._table.offset :], wanted)
+        units = (self.header.unit(column.place).lower() for column in wanted)
+        scales = (_SCALES.get(k[0], {}).get(unit, 1) for k, unit in zip(keys, units, strict=True))
+        return [values * scale for values, scale in zip(found, scales, strict=True)]
+
+    def seconds(self) -> Array:
+        (times,) = self.read("t")
+        return times / _PER_SECOND[time_unit(self._table, self.places["t"], times, "s")]
+
+    def microseconds(self) -> Array:
+        return microseconds(self._table, self._data, self.places["t"], "s")
+
+
+def microseconds(table: Table, data: bytes, place: int, usual: str) -> Array:
+    """A column of times, exactly."""
+    rows = memoryview(data)[table.offset :]
+    (times,), _ = table.parse(rows, [Column(place)])
+    unit = time_unit(table, place, times, usual)
+    return table.parse(rows, [Column.of_times(place, unit)])[0][0]
+
+
+def time_unit(table: Table, place: int, times: Array, usual: str) -> str:
+    """The stated unit; or the `usual` one, "s" or "us", unless the times speak against it."""
+    if stated := table.header.time_unit(place, _ASK_FOR_UNIT):
+        return stated
+    largest, whole = abs(times).max(), columns.is_whole(times)
+    if largest >= columns.LATEST_SECOND * _PER_SECOND[usual]:
+        doubt = True
+    elif usual == "s":
+        steps = np.diff(np.unique(times))
+        doubt = whole and len(steps) > 0 and steps.min() >= _LONGEST_STEP
+    else:
+        doubt = not whole and largest < columns.LATEST_SECOND
+    if doubt:
         raise FormatError(
-            f"line {numbers[index] + 1} is not a row of finite numbers '{' '.join(places)}': "
-            f"{delimited.shown(lines[numbers[index]])}"
+            f"times such as {times[-1]:.16g} do not look like {'micro' * (usual == 'us')}seconds; "
+            f"{_ASK_FOR_UNIT}"
         )
-    found = dict(zip(places, table.T, strict=True))
-    return found | ({"t": found["t"] / _PER_SECOND[unit]} if "t" in found else {})
-
-
-def _cells(line: str, separator: str | None) -> list[str]:
-    line = line.partition("#")[0]
-    if '"' in line:
-        return delimited.split(line, separator)
-    return [cell.strip() for cell in line.split(separator)]
-
-
-def _by_header(
-    lines: list[str], separator: str | None, row: list[str], layouts: Sequence[Sequence[str]]
-) -> tuple[dict[str, int], str]:
-    """Each wanted column's place, and the unit of time; no places without a full header."""
-    used = [index for index, cell in enumerate(row) if cell]
-    unit = "s"
-    for line in reversed(lines):
-        joined = re.sub(r" +(?=[\[(])", "_", line.lstrip("#%/ "))  # as in "time [s]"
-        for names in (delimited.split(joined, other) for other in (separator, ",")):
-            places = range(len(row)) if len(names) == len(row) else used
-            if len(names) != len(places):
-                continue
-            times = [name for name in names if columns.role(name) == "t"]
-            unit = next(filter(None, map(columns.unit_in, times)), unit)
-            for layout in layouts:
-                found = {
-                    wanted: [p for p, name in zip(places, names, strict=True) if _is(wanted, name)]
-                    for wanted in layout
-                }
-                if all(len(matches) == 1 for matches in found.values()):
-                    return {wanted: matches[0] for wanted, matches in found.items()}, unit
-    return {}, unit
-
-
-def _is(wanted: str, name: str) -> bool:
-    if wanted in ("t", "x", "y"):
-        return columns.role(name) == wanted
-    return bool(re.fullmatch(_ALIASES.get(wanted, wanted), re.sub(r"[\W_]", "", name.lower())))
+    return usual

@@ -13,9 +13,15 @@ import numpy as np
 
 from pyevdtl.io.output import seconds_text, whole_file
 from pyevdtl.io.source import Array
-from pyevdtl.io.tables import naming, read_table
+from pyevdtl.io.tables import Numbers, naming
 
 _LAYOUTS = ("id", "t", "x", "y"), ("id", "t", "x", "y", "confidence")
+_NAMES = {
+    "id": r"(track|feature|point)?(id|index)|(track|feature|point)(no|nr|number)?",
+    "t": "t",
+    "x": "u",
+    "y": "v",
+}
 
 
 class Track(NamedTuple):
@@ -56,24 +62,29 @@ class Points:
 def read_tracks(path: str | os.PathLike[str]) -> Tracks:
     """Rows may be in any order."""
     with naming(path):
-        return _grouped(read_table(Path(path), *_LAYOUTS))
+        return _grouped(Numbers(Path(path), _NAMES, *_LAYOUTS))
 
 
 def read_points(path: str | os.PathLike[str]) -> Points:
     """The earliest rows of a track file, or a file of `x y` rows."""
     with naming(path):
-        table = read_table(Path(path), *_LAYOUTS, ("id", "x", "y"), ("x", "y"))
-        if "t" in table:
-            return Points.earliest(_grouped(table))
-        count = len(table["x"])
-        points = Points.earliest(_grouped({"id": np.arange(count), "t": np.zeros(count)} | table))
-        return Points(points.ids, points.positions, None)
+        table = Numbers(Path(path), _NAMES, *_LAYOUTS, ("id", "x", "y"), ("x", "y"))
+        points = Points.earliest(_grouped(table))
+    return points if "t" in table.places else Points(points.ids, points.positions, None)
 
 
-def _grouped(table: dict[str, Array]) -> Tracks:
-    for bad in table["id"][(table["id"] % 1 != 0) | (abs(table["id"]) > 2**53)][:1]:
+def _grouped(table: Numbers) -> Tracks:
+    positions = np.stack(table.read("x", "y"), 1)
+    ids = table.read("id")[0] if "id" in table.places else np.arange(len(positions))
+    for bad in ids[(ids % 1 != 0) | (abs(ids) > 2**53)][:1]:
         raise ValueError(f"the id {bad} is not a whole number; the columns must be id seconds x y")
-    return tracks_of(table["id"], table["t"], np.stack([table["x"], table["y"]], 1))
+    # With a leading row number, five columns would otherwise pass too.
+    if "confidence" in table.places and abs(table.read("confidence")[0]).max() > 1:
+        raise ValueError(
+            "the fifth column is not a confidence up to 1; name the columns in a header"
+        )
+    seconds = table.seconds() if "t" in table.places else np.zeros(len(ids))
+    return tracks_of(ids, seconds, positions)
 
 
 def tracks_of(ids: Array, seconds: Array, positions: Array) -> Tracks:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from pyevdtl.io.calibrations import read_calibration, read_pair
 from pyevdtl.io.formats.folder import files_in, frames_in
 from pyevdtl.io.poses import read_poses
 from pyevdtl.io.source import Array
-from pyevdtl.io.tables import naming
+from pyevdtl.io.tables import naming, read_text
 from pyevdtl.io.tracks import Track, Tracks, read_tracks
 from pyevdtl.ops import rectify
 from pyevdtl.tracker.multiflow import tracks_from_flow
@@ -57,8 +58,7 @@ class Clip:
             self.recording = source
         elif not clips.has_stored_surfaces(self.path):
             self.recording = Recording(source)
-        with naming(self.path):
-            facts = json.loads(file.read_text()) if (file := self.file(FACTS)) else {}
+        facts = _read_facts(file) if (file := self.file(FACTS)) else {}
         self.is_eds = self.file("images_timestamps.txt") is not None
         self.period: int = facts.get("period", 5000 if self.is_eds else 10_000)
         self.sequence: str = facts.get("sequence", self.name)
@@ -216,6 +216,17 @@ def find_clips(path: str | os.PathLike[str]) -> list[Path]:
             f"{path}: found no recording with frames, such as a folder with images.txt"
         )
     return found
+
+
+def _read_facts(path: Path) -> dict[str, Any]:
+    with naming(path):
+        facts = json.loads(read_text(path))
+        if not isinstance(facts, dict) or not isinstance(facts.get("sequence", ""), str):
+            raise ValueError('expected an object such as {"period": 5000, "sequence": "name"}')
+        period = facts.get("period", 1)
+        if type(period) is not int or period < 1:
+            raise ValueError(f"the period must be whole microseconds, got {period!r}")
+    return facts
 
 
 def _clips_under(folder: Path, depth: int) -> Iterator[Path]:

@@ -60,7 +60,8 @@ def import_model(clip: Clip, model: Path) -> Poses:
             digits = re.findall(r"\d+", Path(cells[-1].strip()).stem)
             if len(cells) != 10 or not digits or int(digits[-1]) not in times:
                 raise ValueError(f"line {number} does not name a frame of {clip.name}")
-            w, x, y, z, *translation = map(float, cells[1:8])
+            with naming(f"line {number}"):
+                w, x, y, z, *translation = np.asarray_chkfinite(cells[1:8], float)
             matrix = np.eye(4)
             matrix[:3, :3], matrix[:3, 3] = (
                 Rotation.from_quat([x, y, z, w]).as_matrix(),

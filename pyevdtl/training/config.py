@@ -11,7 +11,7 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from pyevdtl.io.tables import naming, read_text
+from pyevdtl.io.tables import naming, read_text, yaml_error
 
 REQUIRED: Any = "???"
 
@@ -71,9 +71,10 @@ def read_config(
         if "=" not in override:
             raise ValueError(f"an override is key=value, such as steps=500; got {override!r}")
     try:
-        layers = [OmegaConf.structured(kind), *(_file(source, presets) for source in sources)]
-        layers.append(OmegaConf.from_dotlist(list(overrides)))
-        config: Any = OmegaConf.merge(*layers)
+        config: Any = OmegaConf.structured(kind)
+        for source in sources:
+            config = _with_file(config, _path(source, presets))
+        config = OmegaConf.merge(config, OmegaConf.from_dotlist(list(overrides)))
         # Paths are text, in which ${...} means nothing.
         paths = {key: str(value) for key, value in given.items() if value is not None}
         config.update(dict.fromkeys(paths, ""))
@@ -81,20 +82,46 @@ def read_config(
     except MissingMandatoryValue as error:
         raise ValueError(f"give --{error.key}") from None
     except (OmegaConfBaseException, yaml.YAMLError, TypeError) as error:
-        key = getattr(error, "full_key", None)
-        raise ValueError(f"{key or 'the settings'}: {str(error).splitlines()[0]}") from None
+        raise _setting_error(error) from None
     vars(config).update(paths)
     config.check()
     return config
 
 
-def _file(source: str, presets: Path) -> DictConfig:
+def _path(source: str, presets: Path) -> Path:
     names = sorted(path.stem for path in presets.glob("*.yaml"))
     path = presets / f"{source}.yaml" if source in names else Path(source)
     if not path.exists():
         raise ValueError(f"{source} is neither a file nor one of the presets: {', '.join(names)}")
+    return path
+
+
+def _with_file(config: DictConfig, path: Path) -> Any:
     with naming(path):
-        content = OmegaConf.create(read_text(path))
-        if not isinstance(content, DictConfig):
-            raise ValueError("the settings must be lines of key: value")
-    return content
+        text = read_text(path)
+        try:
+            if not isinstance(yaml.safe_load(text), dict | None):
+                raise ValueError("the settings must be lines of key: value")
+            content = OmegaConf.create(text)
+            _refuse_escapes(OmegaConf.to_container(content))
+            return OmegaConf.merge(config, content)
+        except (yaml.YAMLError, RecursionError) as error:
+            raise yaml_error(error) from None
+        except (OmegaConfBaseException, TypeError) as error:
+            raise _setting_error(error) from None
+
+
+def _refuse_escapes(value: Any) -> None:
+    """Between double quotes, YAML takes the \\n of a Windows path for a line end."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _refuse_escapes(item)
+    elif isinstance(value, str) and any(character < " " for character in value):
+        raise ValueError(
+            f"{value!r} has a control character; write paths with / or in single quotes"
+        )
+
+
+def _setting_error(error: Exception) -> ValueError:
+    key = getattr(error, "full_key", None)
+    return ValueError(f"{key or 'the settings'}: {str(error).splitlines()[0]}")

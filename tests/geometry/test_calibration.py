@@ -83,13 +83,38 @@ ROW = [199.1, 198.8, 132.2, 110.7, *RADTAN]
             RADTAN,
             None,
         ),
+        (
+            "named.csv",
+            ",K3,K2,K1,P1,P2,rms,CX,CY,FX,FY\n0,.01,.151,-.368,-3e-4,-8e-4,.2,132.2,110.7,199.1,198.8",
+            RADTAN,
+            None,
+        ),
+        (
+            "wide.txt",
+            f"fx fy cx cy k1 k2 k3 k4\n{' '.join(map(str, [*ROW[:4], *FISHEYE]))}",
+            FISHEYE,
+            None,
+        ),
+        (
+            "radial.txt",
+            "fx fy cx cy k1 k2\n199.1 198.8 132.2 110.7 -0.3 0.1",
+            (-0.3, 0.1, 0, 0),
+            None,
+        ),
+        ("windows.yaml", "\ufeff" + KALIBR.replace("\n", "\r\n"), FISHEYE, (180, 240)),
+        (
+            "tabs.json",
+            json.dumps({"Camera Matrix": K.tolist(), "dist_coeff": RADTAN}, indent="\t"),
+            RADTAN,
+            None,
+        ),
         ("chain.yaml", KALIBR, FISHEYE, (180, 240)),
         ("ros.yaml", ROS, RADTAN, (180, 240)),
         ("a.json", json.dumps({"K": K.tolist(), "dist": [RADTAN]}), RADTAN, None),
     ],
 )
 def test_files(tmp_path, name, text, distortion, size):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_bytes(text.encode())
     camera = ev.Calibration.read(tmp_path / name)
     assert (camera.matrix.tolist(), camera.distortion, camera.size) == (
         K.tolist(),
@@ -124,7 +149,14 @@ def test_the_real_eds_file_has_two_cameras(shared_data):
     [
         ("a.txt", "1 2 3 4 5", "5 columns"),
         ("a.txt", "0 200 3 4", "positive focal"),
-        ("a.yaml", "a: [", "not valid YAML"),
+        ("a.txt", "fx fy cx cy d0 d1 d2 d3\n1 2 3 4 0 0 0 0", "among the columns d0, d1"),
+        ("a.txt", "cx cy f1 f2\n1 2 3 4", "among the columns cx, cy"),
+        (
+            "a.json",
+            '{"K": [1, 2, 3, 4], "k1": 0.1}',
+            "one list of distortion coefficients; found k1",
+        ),
+        ("a.yaml", "a:\n\tb: 1", "not valid YAML or JSON: line 2"),
         ("a.yaml", "a: 1", "found no camera"),
         ("a.xml", "<a", "cannot parse"),
         ("a.yaml", KALIBR.replace("pinhole", "omni"), "omni camera model"),

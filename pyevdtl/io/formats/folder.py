@@ -11,21 +11,23 @@ from typing import Any
 import numpy as np
 
 from pyevdtl._optional import require
-from pyevdtl.io import columns, delimited
+from pyevdtl.io import columns
+from pyevdtl.io.frame_lists import IMAGE_SUFFIX, read_frame_list
 from pyevdtl.io.sensors import Frames, imu_samples
 from pyevdtl.io.source import Array, Block, FormatError, Options, Source, Span
-from pyevdtl.io.tables import naming, read_table, read_text
+from pyevdtl.io.tables import Numbers, naming
 
 _EVENT_SUFFIXES = {".txt", ".csv", ".tsv", ".npy", ".npz", ".bin"}
 _ONLY_EVENT_SUFFIXES = {".h5", ".hdf5", ".raw", ".dat", ".aedat", ".aedat4"}
-_IMAGE = r"\.(?:png|jpe?g|bmp|tiff?|p[gp]m|webp)"
-_GAP = r"""[\s,;|"']"""
-_TIME = r"(?P<t>[+-]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d+)?)"
-_PATH = rf"""(?P<path>[^\s,;|"'][^\t,;|"]*?{_IMAGE})"""
-_ROWS = [
-    re.compile(rf"{_GAP}*{row}{_GAP}*(#.*)?", re.IGNORECASE)
-    for row in (f"{_TIME}(?:{_GAP}+{_PATH}(?:{_GAP}.*)?)?", f"{_PATH}{_GAP}+{_TIME}")
-]
+_BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
+_IMU_COLUMNS = ("t", "ax", "ay", "az", "gx", "gy", "gz")
+_LINEAR = "(field|imu)?(a|(lin|linear)?acc[a-z]*|arss)"
+_ANGULAR = "(field|imu)?(g|w|omega|(gyr|ang)[a-z]*|wrss)"
+_IMU_NAMES = {
+    "t": "t",
+    **{f"a{axis}": f"{_LINEAR}{axis}|{axis}{_LINEAR}" for axis in "xyz"},
+    **{f"g{axis}": f"{_ANGULAR}{axis}|{axis}{_ANGULAR}" for axis in "xyz"},
+}
 # Each list's unit, unless its header gives another.
 _LISTS = {"images.txt": "s", "images.csv": "s", "images_timestamps.txt": "us"}
 
@@ -43,18 +45,16 @@ def numerical_order(name: str) -> str:
 
 def events_file(folder: Path) -> Path:
     files = files_in(folder)
-    if "metadata.yaml" in files and any(name.endswith((".db3", ".mcap")) for name in files):
-        raise FormatError("ROS bags are not supported; export the events first")
     nested = [*files_in(folder / "events").values(), *files_in(folder / "events" / "left").values()]
     found = [
         path
         for path in (*files.values(), *nested)
         if path.stem.lower() == "events"
-        and path.suffix.lower() in _EVENT_SUFFIXES | _ONLY_EVENT_SUFFIXES
+        and path.suffix.lower() in _EVENT_SUFFIXES | _ONLY_EVENT_SUFFIXES | _BAG_SUFFIXES
     ]
-    found = found or [
-        path for path in files.values() if path.suffix.lower() in _ONLY_EVENT_SUFFIXES
-    ]
+    # A bag often lies beside the faster file that was exported from it.
+    for suffixes in (_ONLY_EVENT_SUFFIXES, _BAG_SUFFIXES):
+        found = found or [path for path in files.values() if path.suffix.lower() in suffixes]
     found = [path for path in found if path.is_file()]
     if not found:
         raise FormatError("the folder has no events file, such as events.txt or events.h5")
@@ -96,9 +96,9 @@ class Folder(Source):
         if path is None:
             return self.events.imu()
         with naming(path.name):
-            t, *axes = read_table(path, ("t", "ax", "ay", "az", "gx", "gy", "gz")).values()
-        linear, angular = np.stack(axes[:3], 1), np.stack(axes[3:], 1)
-        return imu_samples(columns.microseconds(t, "s"), linear, angular)
+            table = Numbers(path, _IMU_NAMES, _IMU_COLUMNS)
+            t, axes = table.microseconds(), np.stack(table.read(*_IMU_COLUMNS[1:]), 1)
+        return imu_samples(t, axes[:, :3], axes[:, 3:])
 
 
 def frames_in(folder: Path) -> Frames | None:
@@ -107,21 +107,16 @@ def frames_in(folder: Path) -> Frames | None:
     path = next((files[name] for name in _LISTS if name in files), None)
     if path is None:
         return _named_by_time(folder)
-    with delimited.open_text(path) as file:
-        text = file.read()
-    try:
-        times, names = _parse_list(text, _LISTS[path.name.lower()])
-        images = [path.parent / name.replace("\\", "/") for name in names]
-        images = images or _images_in_order(path.parent, len(times))
-    except FormatError as error:
-        raise FormatError(f"{path.name}: {error}") from error
+    with naming(path.name):
+        times, names = read_frame_list(path, _LISTS[path.name.lower()])
+        images = [folder / name for name in names] or _images_in_order(folder, len(times))
     return _frames(times, images)
 
 
 def read_times(path: Path, unit: str) -> Array:
     """Microseconds from a list with a time on each line, in `unit` unless its header differs."""
     with naming(path):
-        return _parse_list(read_text(path), unit)[0]
+        return read_frame_list(path, unit)[0]
 
 
 def _named_by_time(folder: Path) -> Frames | None:
@@ -137,28 +132,9 @@ def _frames(times: Any, images: list[Path]) -> Frames:
     return Frames(times, [partial(load_image, image) for image in images], paths=images)
 
 
-def _parse_list(text: str, unit: str) -> tuple[Array, list[str]]:
-    delimited.require_text(text)
-    rows: list[re.Match[str]] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        row = next(filter(None, (pattern.fullmatch(line) for pattern in _ROWS)), None)
-        if row and (not rows or bool(row["path"]) == bool(rows[0]["path"])):
-            rows.append(row)
-        elif not delimited.is_blank(line) and (rows or re.search(_IMAGE, line, re.IGNORECASE)):
-            raise FormatError(f"line {number} is not a time and an image: {delimited.shown(line)}")
-        elif not rows:
-            cells = re.findall(r"\w+(?: *[\[(]\w+)?", line)
-            unit = next(filter(None, map(columns.unit_in, cells)), unit)
-    if not rows and text.strip():
-        raise FormatError("no line is a time and an image, such as 0.04 images/0001.png")
-    delimited.has_decimal_commas([[row["t"]] for row in rows])
-    times = np.array([float(row["t"].replace(",", ".")) for row in rows])
-    return columns.microseconds(times, unit), [row["path"] for row in rows if row["path"]]
-
-
 def _images_in_order(folder: Path, count: int) -> list[Path]:
     files = files_in(folder / "images") or files_in(folder / "images_corrected")
-    names = [name for name in files if re.search(f"{_IMAGE}$", name)]
+    names = [name for name in files if re.search(f"{IMAGE_SUFFIX}$", name)]
     if len(names) != count:
         raise FormatError(f"it lists {count} times, but the images folder has {len(names)} images")
     names.sort(key=numerical_order)

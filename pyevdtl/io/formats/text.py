@@ -1,20 +1,23 @@
-"""Events as text or CSV, one a row, parsed in blocks by NumPy."""
+"""Events as text or CSV, one a row."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pyevdtl.io import columns, delimited
+from pyevdtl.io import columns
+from pyevdtl.io.delimited import Column, DoesNotFit, Table, decode
 from pyevdtl.io.source import Array, Block, FormatError, Options, Source
 
-_CHARACTERS = 1 << 20
-_HEAD_CHARACTERS = 1 << 16
-_SAMPLE_ROWS = 256
+_BLOCK_BYTES = 1 << 21
+_HEAD_BYTES = 1 << 16
+_SIZE_LINE = re.compile(r'[\s,;|"]*(\d{1,9})[\s,;|"]+(\d{1,9})[\s,;|"]*', re.ASCII)
 
 
 class Text(Source):
@@ -23,145 +26,100 @@ class Text(Source):
 
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__(path, options)
-        with delimited.open_text(path) as file:
-            head = file.read(_HEAD_CHARACTERS) + file.readline(_HEAD_CHARACTERS)
-        delimited.require_text(head)
-        lines = head.split("\n")
-        start = delimited.find_table(lines, width=4)
-        if start is None:
-            raise FormatError("found no events: no line has four numbers, such as 0.003 96 133 1")
-        self.skip, self.separator = start.line, start.separator
-        data = [line for line in lines[self.skip :] if not delimited.is_blank(line)]
-        rows = [
-            delimited.split(line.partition("#")[0], self.separator) for line in data[:_SAMPLE_ROWS]
-        ]
-        self.width = len(rows[0])
-        self.decimal_commas = delimited.has_decimal_commas(rows, self.separator)
-        self.booleans = any(cell.lower() in ("true", "false") for cell in rows[0])
-        # Spreadsheets pad tables with empty columns.
-        used = [i for i, cell in enumerate(rows[0]) if cell]
-        names = self._header(lines[: self.skip], used)
-        found = columns.by_option(options, names) or columns.by_name(names)
-        if found is None and any(map(columns.role, names)):
+        with path.open("rb") as file:
+            head = bytes(_read_lines(file, 0, memoryview(bytearray(_HEAD_BYTES))))
+        decode(head)
+        self.table = table = Table(head, 4, columns.role, "events, such as 0.003 96 133 1")
+        for sides in filter(None, map(_SIZE_LINE.fullmatch, table.titles)):
+            self.size = int(sides[2]), int(sides[1])
+
+        used = table.header.used
+        found = self._named(options)
+        places = used if found is None else [used[found[key]] for key in "xytp"]
+        table.find_decimal_mark(head, places)
+        sample, _ = table.parse(head[table.offset :], [Column(place) for place in places])
+        if found is None:
+            found = columns.by_values(np.stack(sample).T, options)
+            places, sample = ([each[found[key]] for key in "xytp"] for each in (used, sample))
+        x, y, t, p = places
+        self.fractional = not (columns.is_whole(sample[0]) and columns.is_whole(sample[1]))
+        unit = options.time_unit or self._unit(head, places, sample[2])
+        times = Column(t, "int64") if unit is None else Column.of_times(t, unit)
+        pixels = "float64" if self.fractional else "int16"
+        self.narrow = Column(x, pixels), Column(y, pixels), times, Column(p, "int8")
+        self.wide = Column(x), Column(y), times, Column(p)
+
+    def _named(self, options: Options) -> dict[str, int] | None:
+        """Which of the used columns are x, y, t and p, if the user or the header says."""
+        header = self.table.header
+        names = [header.name(place) for place in header.used]
+        found = columns.by_option(options, names)
+        found = found or columns.by_name([header.roles.get(place, "") for place in header.used])
+        if found is None and header.misfit:
+            raise self.table.misfit_error("; say which are x, y, t, p with columns=")
+        if found is None and header.roles:
             raise FormatError(
                 f"cannot tell x, y, t and p among the columns {columns.listing(names)}; "
                 "name them with columns= or order="
             )
-        body = "\n".join(lines[self.skip :])
-        if found is None:
-            fields = [(str(i), "f8") for i in used]
-            sample = self._parse(body, self.skip, [np.dtype(fields)])
-            found = columns.by_values(sample.view("f8").reshape(len(sample), -1), options)
-        self.places = {key: used[at] for key, at in found.items()}
-        written = [row[self.places["t"]] for row in rows if len(row) == self.width]
-        self._choose_types(rows[0])
-        sample = self._parse(body, self.skip, self.types)
-        x, y, t, _ = (sample[str(self.places[key])] for key in "xytp")
-        self.fractional = not (columns.is_whole(x) and columns.is_whole(y))
-        self.unit = options.time_unit or columns.unit_in(names[found["t"]])
-        if self.unit is None and self._in_seconds(t, written):
-            self.unit = "s"
-        self._times(t)
+        return found
 
-    def _header(self, lines: list[str], used: list[int]) -> list[str]:
-        """The columns' names, from the lines above the data. Also reads a `width height` line."""
-        names = [""] * len(used)
-        for line in lines:
-            sides = [cell for cell in delimited.split(line, self.separator) if cell]
-            if len(sides) == 2 and all(side.isdecimal() for side in sides):
-                self.size = int(sides[1]), int(sides[0])
-            joined = re.sub(r" +(?=[\[(])", "_", line.lstrip("#%/ "))  # as in "time [s]"
-            for separator in (self.separator, *delimited.SEPARATORS):
-                cells = delimited.split(joined, separator)
-                if len(cells) == self.width:
-                    cells = [cells[i] for i in used]
-                if len(cells) != len(used) or not any(cells):
-                    continue
-                # A title can have as many words as there are columns, but not their names.
-                if _known(cells) >= max(_known(names), 2) or not _known(names):
-                    names = cells
-                    break
-        return names
-
-    def _choose_types(self, first_row: list[str]) -> None:
-        """The row types to try in turn. Integers parse faster, and keep nanoseconds exact."""
-        places = sorted(self.places.values())
-        exact = [(str(i), "i8" if first_row[i].lstrip("+-").isdecimal() else "f8") for i in places]
-        loose = [(name, kind if name == str(self.places["t"]) else "f8") for name, kind in exact]
-        floats = [(name, "f8") for name, _ in exact]
-        self.types = list(dict.fromkeys(map(np.dtype, (exact, loose, floats))))
-
-    def _in_seconds(self, t: Array, written: list[str]) -> bool:
-        decimals = max(len(re.sub(r"^[^.,]*.?|.*e.*", "", cell, flags=re.I)) for cell in written)
-        event_camera_dataset = sorted("xytp", key=self.places.__getitem__) == list("txyp")
-        if event_camera_dataset and (decimals >= 6 or not columns.is_whole(t)):
-            return True
-        # In any finer unit, a fourth decimal would be below the cameras' microsecond clocks.
-        return decimals > 3 and not columns.is_whole(t)
-
-    def _times(self, t: Array) -> Array:
-        return columns.microseconds(t, self.unit or columns.unit_of_whole_times(t))
-
-    def _load(self, lines: list[str], types: list[np.dtype[Any]]) -> Array | None:
-        for dtype in types:
-            wanted = [int(name) for name in dtype.names or ()]
-            try:
-                return np.loadtxt(
-                    lines,
-                    dtype,
-                    delimiter=self.separator,
-                    quotechar='"',
-                    # Without usecols, NumPy also refuses rows that are too long.
-                    usecols=wanted if len(wanted) < self.width else None,
-                    ndmin=1,
-                )
-            except ValueError:
-                continue
-        return None
-
-    def _parse(self, text: str, first_line: int, types: list[np.dtype[Any]]) -> Array:
-        plain = text.lower().replace("true", "1").replace("false", "0") if self.booleans else text
-        if self.decimal_commas and self.separator == ",":
-            plain = re.sub(r'"([^",\n]*),([^",\n]*)"|("[^"\n]*")', _with_point, plain)
-        elif self.decimal_commas:
-            plain = plain.replace(".", "?").replace(",", ".")  # a point would mark thousands
-        lines = delimited.expose_error_cells(plain).split("\n")
-        if all(map(delimited.is_blank, lines)):
-            return np.zeros(0, types[0])
-        if (rows := self._load(lines, types)) is not None:
-            return rows
-        numbers = [i for i, line in enumerate(lines) if not delimited.is_blank(line)]
-        wanted = len(types[0].names or ())
-        if self.width == wanted:
-            lines = [line.rstrip(",;| \t") for line in lines]
-        if (rows := self._load([lines[i] for i in numbers], types)) is not None:
-            return rows
-        while len(numbers) > 1:
-            half = numbers[: len(numbers) // 2]
-            fine = self._load([lines[i] for i in half], types) is not None
-            numbers = numbers[len(half) :] if fine else half
-        line = delimited.shown(text.split("\n")[numbers[0]])
-        raise FormatError(
-            f"line {first_line + numbers[0] + 1} is not a row of {wanted} numbers like "
-            f"line {self.skip + 1}: {line}"
-        )
+    def _unit(self, head: bytes, places: list[int], t: Array) -> str | None:
+        """The unit that the file states or its times imply. None is whole microseconds."""
+        x, y, place, p = places
+        if stated := self.table.header.time_unit(place, columns.ASK_FOR_UNIT):
+            return stated
+        whole, largest = columns.is_whole(t), abs(t).max()
+        written = partial(self.table.written, head, place)
+        if whole and any(cell.lstrip("+-").isdecimal() for cell in written()):
+            columns.unit_of_whole_times(np.array([min(largest, 2**62)], np.int64))
+            return None
+        if largest < columns.LATEST_SECOND:
+            # In any finer unit, a fourth decimal would be below the cameras' microsecond clocks.
+            finer = abs(t * 1e3 - np.rint(t * 1e3)).max() > 0.01
+            if finer or (not whole and max(map(_decimals, written())) > 3):
+                return "s"
+            # A few times may well be round, and then the Event Camera Dataset's layout decides.
+            few = len(np.unique(t)) < columns.ENOUGH_ROWS
+            if few and place < x < y < p and (not whole or max(map(_decimals, written())) >= 6):
+                return "s"
+        return columns.unit_of_whole_times(t)
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
-        with delimited.open_text(self.path) as file:
-            for _ in range(0 if mark else self.skip):
-                file.readline()
-            position, line = mark or (file.tell(), self.skip)
-            file.seek(position)
-            while text := file.read(_CHARACTERS) + file.readline(_CHARACTERS):
-                rows = self._parse(text, line, self.types)
-                x, y, t, p = (rows[str(self.places[key])] for key in "xytp")
-                yield Block(x, y, self._times(t), p, (position, line))
-                position, line = file.tell(), line + text.count("\n")
+        position, line = mark or (self.table.offset, self.table.line)
+        buffer = np.empty(_BLOCK_BYTES, np.uint8).data
+        with self.path.open("rb") as file:
+            while rows := _read_lines(file, position, buffer):
+                (x, y, t, p), lines = self._parse(rows, line)
+                yield Block(x, y, t, p, (position, line))
+                position, line = position + len(rows), line + lines
+
+    def _parse(self, rows: memoryview, line: int) -> tuple[list[Array], int]:
+        try:
+            return self.table.parse(rows, self.narrow, line)
+        except DoesNotFit:
+            pass  # a fractional coordinate, or a value that checking the events will explain
+        try:
+            return self.table.parse(rows, self.wide, line)
+        except DoesNotFit as error:
+            raise FormatError(f"{error} for microseconds; {columns.ASK_FOR_UNIT}") from None
 
 
-def _known(names: list[str]) -> int:
-    return sum(columns.role(name) is not None for name in names)
+def _read_lines(file: BufferedReader, position: int, buffer: memoryview) -> memoryview:
+    """As many whole lines from `position` as fit."""
+    file.seek(position)
+    length = file.readinto(buffer)
+    if length < len(buffer):
+        return buffer[:length]
+    tail = bytes(buffer[-_HEAD_BYTES:])
+    # A CR in the last byte may have its LF still to come.
+    feed = tail.rfind(b"\n")
+    end = max(feed, tail.rfind(b"\r", feed + 1, -1))
+    if end < 0:
+        raise FormatError("a line is over 64 KiB long; this is not a table of events")
+    return buffer[: length - len(tail) + end + 1]
 
 
-def _with_point(match: re.Match[str]) -> str:
-    return match[3] or f"{match[1]}.{match[2]}"
+def _decimals(cell: str) -> int:
+    found = re.fullmatch(r"[^.,]*[.,](\d*)", cell)
+    return len(found[1]) if found else 0
