@@ -1,5 +1,6 @@
-#include <pybind11/numpy.h>
 #include <pybind11/stl.h>
+
+#include <deque>
 
 #include "bindings/array.h"
 #include "bindings/module.h"
@@ -10,59 +11,55 @@
 namespace ev::bindings {
 namespace {
 
-// The place, the NumPy type's name, the power of ten, and whether fractions are rounded.
-using WantedColumn = std::tuple<int64_t, std::string, int, bool>;
+using PlaceAndPower = std::pair<int64_t, std::optional<int>>;
 
 constexpr const char* kFaults[] = {"too few cells", "too many cells", "not a number", "not whole",
                                    "too large"};
 
-DType type_named(const std::string& name) {
-  if (name == "int8") return DType::kInt8;
-  if (name == "int16") return DType::kInt16;
-  if (name == "int64") return DType::kInt64;
-  if (name == "float64") return DType::kDouble;
-  throw std::invalid_argument("a column is of int8, int16, int64 or float64");
+cpu::TextColumn checked_column(const Array& array, const PlaceAndPower& wanted, int64_t rows) {
+  const auto [place, power] = wanted;
+  const bool is_narrow = array.type == DType::kInt8 || array.type == DType::kInt16;
+  array.require(
+      array.type == DType::kInt64 || (!power && (is_narrow || array.type == DType::kDouble)),
+      "be of int64; or, without a power, of int8, int16 or float64");
+  array.require(!power || (*power >= -cpu::kLargestPower && *power <= cpu::kLargestPower),
+                "have a small power");
+  array.require(array.elements() >= rows, "have room for the rows");
+  return {place, array.type, power, array.output().data};
 }
 
-// Gives the columns, the number of lines, and None or the first bad (line, place, fault).
+// `allocate(rows)` gives an array for each column. The result is the numbers of rows and of lines,
+// and None or the first bad (line, place, fault).
 py::tuple parse_rows(py::handle text_, char separator, char decimal_mark, int64_t least_cells,
-                     int64_t most_cells, const std::vector<WantedColumn>& wanted, int threads) {
+                     int64_t most_cells, const std::vector<PlaceAndPower>& wanted,
+                     const py::function& allocate, int threads) {
   const Array text(kHost, text_, "the text");
   text.require(text.type == DType::kUInt8 && text.is_contiguous(), "be bytes");
-  cpu::RowFormat format{separator, decimal_mark, least_cells, most_cells, {}};
   int64_t previous = -1;
-  for (const auto& [place, name, power, rounds] : wanted) {
-    if (place <= previous || power < -cpu::kLargestPower || power > cpu::kLargestPower) {
-      throw std::invalid_argument("the places must rise, and the powers be small");
-    }
-    format.columns.push_back({place, type_named(name), power, rounds, nullptr});
+  for (const auto& [place, power] : wanted) {
+    text.require(previous < place && place < least_cells, "be read at rising places in its rows");
     previous = place;
   }
-  if (wanted.empty() || previous >= least_cells || least_cells > most_cells) {
-    throw std::invalid_argument("every row must have room for the columns");
-  }
+  text.require(!wanted.empty(), "be read into a column or more");
 
   cpu::RowParser parser = [&] {
     const py::gil_scoped_release unlocked;
     return cpu::RowParser({text.data, static_cast<size_t>(text.elements())}, least_cells, threads);
   }();
-  std::vector<py::array> arrays;
+  const py::list outputs = allocate(parser.most_rows());
+  std::deque<Array> arrays;
+  cpu::RowFormat format{separator, decimal_mark, least_cells, most_cells, {}};
   for (size_t index = 0; index < wanted.size(); ++index) {
-    arrays.emplace_back(py::dtype(std::get<1>(wanted[index])), parser.most_rows());
-    format.columns[index].data = static_cast<char*>(arrays.back().mutable_data());
+    const Array& array = arrays.emplace_back(kHost, outputs[index], "a column", true);
+    format.columns.push_back(checked_column(array, wanted[index], parser.most_rows()));
   }
-  const cpu::ParsedRows rows = [&] {
+  const auto [count, bad] = [&] {
     const py::gil_scoped_release unlocked;
     return parser.parse(format);
   }();
-
-  py::list columns;
-  if (const auto& bad = rows.first_bad) {
-    const char* fault = kFaults[static_cast<int>(bad->fault)];
-    return py::make_tuple(columns, parser.lines(), py::make_tuple(bad->line, bad->place, fault));
-  }
-  for (const py::array& array : arrays) columns.append(array[py::slice(0, rows.count, 1)]);
-  return py::make_tuple(columns, parser.lines(), py::none());
+  if (!bad) return py::make_tuple(count, parser.lines(), py::none());
+  const char* fault = kFaults[static_cast<int>(bad->fault)];
+  return py::make_tuple(count, parser.lines(), py::make_tuple(bad->line, bad->place, fault));
 }
 
 std::vector<std::string_view> split_cells(std::string_view line, char separator) {

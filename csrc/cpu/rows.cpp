@@ -1,18 +1,19 @@
 #include "cpu/rows.h"
 
-#include <array>
 #include <utility>
 
 #include "cpu/cells.h"
 #include "cpu/decimal.h"
-#include "cpu/plain_rows.h"
 #include "cpu/simd.h"
+#include "cpu/similar_rows.h"
 #include "cpu/threads.h"
 
 namespace ev::cpu {
 namespace {
 
 constexpr size_t kPartBytes = 1 << 16;
+// Looking for similar rows costs as much as reading a few.
+constexpr int64_t kFewRows = 8, kRowsBetweenAttempts = 64;
 
 std::string_view take_line(std::string_view& text) {
   size_t length = 0;
@@ -44,9 +45,9 @@ int64_t count_lines(std::string_view text) {
 template <class Integer>
 std::optional<RowFault> store_integer(const Decimal& number, const TextColumn& column,
                                       int64_t index) {
-  const std::optional<Rounded> rounded = to_integer(number, column.power);
+  const std::optional<Rounded> rounded = to_integer(number, column.power.value_or(0));
   if (!rounded || !std::in_range<Integer>(rounded->value)) return RowFault::kTooLarge;
-  if (!rounded->exact && !column.rounds) return RowFault::kNotWhole;
+  if (!rounded->exact && !column.power) return RowFault::kNotWhole;
   reinterpret_cast<Integer*>(column.data)[index] = static_cast<Integer>(rounded->value);
   return {};
 }
@@ -61,7 +62,10 @@ std::optional<RowFault> store(const Decimal& number, const TextColumn& column, i
   return {};
 }
 
-std::optional<BadRow> read_row(std::string_view line, const RowFormat& format, int64_t index) {
+// Also notes where the wanted cells are.
+std::optional<BadRow> read_row(std::string_view line, const RowFormat& format, int64_t index,
+                               std::vector<std::string_view>& wanted) {
+  wanted.clear();
   Cells cells(line, format.separator);
   auto column = format.columns.begin();
   int64_t place = 0;
@@ -73,62 +77,32 @@ std::optional<BadRow> read_row(std::string_view line, const RowFormat& format, i
     if (const auto fault = number ? store(*number, *column++, index) : RowFault::kNotANumber) {
       return BadRow{*fault, place};
     }
+    wanted.push_back(*cell);
   }
   if (place < format.least_cells) return BadRow{RowFault::kTooFewCells, place};
   return {};
 }
 
-// Reads rows from the start of `text` while they are plain and begin before `stop`.
-template <int kCells>
-int64_t read_plain_rows(std::string_view& text, const char* stop, const RowFormat& format,
-                        int64_t first) {
-  // Copies, which the stores cannot alias.
-  std::array<TextColumn, kCells> columns;
-  columns.fill({0, DType::kDouble, 0, false, nullptr});
-  for (const TextColumn& column : format.columns) columns[column.place] = column;
-  const char separator = format.separator, other = separator == kWhiteSpace ? '\t' : separator;
-  const char mark = format.decimal_mark == separator ? '.' : format.decimal_mark;
-  return vectorised([=, &text](auto) {
-    const char* at = text.data();
-    int64_t index = first;
-    const auto read_one = [&] {
-      plain::Row row(at);
-      char after = separator;
-      EV_UNROLL(8)
-      for (int place = 0; place < kCells; ++place) {
-        if (after != separator && after != other) return false;
-        after = plain::read_cell(row, columns[place], mark, index);
-      }
-      if (row.length() > plain::kLongestRow || (after != '\n' && after != '\r')) return false;
-      at += row.length();
-      if (after == '\r') at += *at == '\n';
-      return true;
-    };
-    while (at < stop && read_one()) ++index;
-    text.remove_prefix(at - text.data());
-    return index - first;
-  });
-}
-
 ParsedRows read_rows(std::string_view text, const RowFormat& format, int64_t first) {
-  const char* stop = text.data() + greater<int64_t>(std::ssize(text) - plain::kReach, 0);
-  // Events and tracks, with or without one more column: the tables that grow large.
-  const int64_t width = format.most_cells;
-  const auto read_plain = width == 4   ? read_plain_rows<4>
-                          : width == 5 ? read_plain_rows<5>
-                                       : nullptr;
-  int64_t count = 0, skipped = 0;
+  std::vector<std::string_view> cells;
+  int64_t count = 0, blank = 0, next_attempt = 0;
   while (!text.empty()) {
-    if (read_plain) count += read_plain(text, stop, format, first + count);
-    const std::string_view line = take_line(text);
+    const std::string_view from_line = text, line = take_line(text);
     if (is_blank(line)) {
-      ++skipped;
-    } else if (std::optional<BadRow> bad = read_row(line, format, first + count)) {
-      bad->line = count + skipped;
-      return {count, bad};
-    } else {
-      ++count;
+      ++blank;
+      continue;
     }
+    if (std::optional<BadRow> bad = read_row(line, format, first + count, cells)) {
+      bad->line = count + blank;
+      return {count, bad};
+    }
+    if (++count < next_attempt) continue;
+    const SimilarRows similar = read_similar_rows(from_line, from_line.size() - text.size(), cells,
+                                                  format.columns, first + count);
+    count += similar.count;
+    text.remove_prefix(similar.bytes);
+    if (text.starts_with('\n') && text.data()[-1] == '\r') text.remove_prefix(1);
+    if (similar.count < kFewRows) next_attempt = count + kRowsBetweenAttempts;
   }
   return {count, {}};
 }

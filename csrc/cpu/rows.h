@@ -14,9 +14,9 @@ constexpr int kLargestPower = 8;
 // What becomes of the cells at one place in the rows.
 struct TextColumn {
   int64_t place;
-  DType type;   // int8, int16, int64 or double
-  int power;    // an int64 is the cell times 10^power
-  bool rounds;  // or else a fraction is a fault
+  DType type;  // int8, int16, int64 or double
+  std::optional<int>
+      power;  // makes an int64 the cell times 10^power, rounded; else it must be whole
   char* data;
 };
 

@@ -6,9 +6,11 @@ This finds a table's first row, its separator and its decimal mark. The extensio
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
+
+import numpy as np
 
 from pyevdtl import _core
 from pyevdtl._threads import get_num_threads
@@ -31,13 +33,13 @@ class Column(NamedTuple):
 
     place: int
     dtype: str = "float64"
-    power: int = 0
-    rounds: bool = False
+    power: int | None = None
+    """Makes an int64 the cell times this power of ten, rounded. Else integers must be whole."""
 
     @classmethod
     def of_times(cls, place: int, unit: str) -> Column:
         """As int64 microseconds, from the digits themselves."""
-        return cls(place, "int64", _POWERS[unit], rounds=True)
+        return cls(place, "int64", _POWERS[unit])
 
 
 class DoesNotFit(FormatError):
@@ -135,24 +137,38 @@ class Table:
         self.decimal_mark = "," if any("," in cell for cell in numbers) else "."
 
     def parse(
-        self, rows: bytes | memoryview, wanted: Sequence[Column], line: int | None = None
+        self,
+        rows: bytes | memoryview,
+        wanted: Sequence[Column],
+        line: int | None = None,
+        room: Callable[[int], list[Array]] | None = None,
     ) -> tuple[list[Array], int]:
-        """The wanted columns of whole lines that begin at `line`, and the number of lines."""
-        order = sorted(wanted)
+        """The wanted columns of whole lines that begin at `line`, and the number of lines.
+
+        `room(count)` gives arrays to fill, in place of new ones.
+        """
+        order = sorted(range(len(wanted)), key=lambda index: wanted[index].place)
+        places = [(wanted[index].place, wanted[index].power) for index in order]
+        arrays: list[Array] = []
+
+        def allocate(count: int) -> list[Array]:
+            arrays.extend(room(count) if room else (np.empty(count, c.dtype) for c in wanted))
+            return [arrays[index] for index in order]
+
         width = max(len(self.cells), len(self.header.names))
         # Among numbers alone, typed tabs and spaces are alike.
         separator = " " if self.separator == "\t" and len(wanted) == width else self.separator
         # Between spaces, a missing cell would move the later ones.
-        least = width if separator == " " and not self.ragged else order[-1].place + 1
+        least = width if separator == " " and not self.ragged else places[-1][0] + 1
         most = 2**62 if self.ragged else width
-        arrays, lines, fault = _core.parse_rows(
-            rows, separator, self.decimal_mark, least, most, order, get_num_threads()
+        count, lines, fault = _core.parse_rows(
+            rows, separator, self.decimal_mark, least, most, places, allocate, get_num_threads()
         )
         if fault is not None:
             index, place, cause = fault
             bad = next(islice(_lines(bytes(rows), 0, line or self.line), index, None))
             raise self._error(bad, _core.split_cells(bad.text, separator), place, cause)
-        return [arrays[order.index(column)] for column in wanted], lines
+        return [array[:count] for array in arrays], lines
 
     def _error(self, line: _Line, cells: list[str], place: int, cause: str) -> FormatError:
         if cause.endswith("cells"):

@@ -37,7 +37,8 @@ class Text(Source):
         found = self._named(options)
         places = used if found is None else [used[found[key]] for key in "xytp"]
         table.find_decimal_mark(head, places)
-        sample, _ = table.parse(head[table.offset :], [Column(place) for place in places])
+        sample, lines = table.parse(head[table.offset :], [Column(place) for place in places])
+        self._rows_per_byte = lines / (len(head) - table.offset)
         if found is None:
             found = columns.by_values(np.stack(sample).T, options)
             places, sample = ([each[found[key]] for key in "xytp"] for each in (used, sample))
@@ -87,12 +88,37 @@ class Text(Source):
 
     def blocks(self, mark: Any = None) -> Iterator[Block]:
         position, line = mark or (self.table.offset, self.table.line)
+        for rows in self._pieces(position):
+            (x, y, t, p), lines = self._parse(rows, line)
+            yield Block(x, y, t, p, (position, line))
+            position, line = position + len(rows), line + lines
+
+    def whole(self) -> Block | None:
+        # Room that stays unused is never touched, and so takes no memory.
+        capacity = int(1.25 * self._rows_per_byte * self.path.stat().st_size) + 1
+        arrays = [np.empty(capacity, column.dtype) for column in self.narrow]
+        count, line = 0, self.table.line
+
+        def room(rows: int) -> list[Array]:
+            if count + rows > capacity:
+                raise DoesNotFit
+            return [array[count:] for array in arrays]
+
+        try:
+            for rows in self._pieces(self.table.offset):
+                found, lines = self.table.parse(rows, self.narrow, line, room)
+                count, line = count + len(found[0]), line + lines
+        except DoesNotFit:
+            return None
+        return Block(*(array[:count] for array in arrays))
+
+    def _pieces(self, position: int) -> Iterator[memoryview]:
+        """Whole lines, each time in the same buffer."""
         buffer = np.empty(_BLOCK_BYTES, np.uint8).data
         with self.path.open("rb") as file:
             while rows := _read_lines(file, position, buffer):
-                (x, y, t, p), lines = self._parse(rows, line)
-                yield Block(x, y, t, p, (position, line))
-                position, line = position + len(rows), line + lines
+                yield rows
+                position += len(rows)
 
     def _parse(self, rows: memoryview, line: int) -> tuple[list[Array], int]:
         try:
