@@ -74,9 +74,7 @@ void bind_text(py::module_& module) {
   module.def("parse_rows", &parse_rows);
   module.def("split_cells", &split_cells);
   module.def("is_blank", &cpu::is_blank);
-  module.def("is_number", [](std::string_view cell) {
-    return cpu::read_decimal(cell, '.') || cpu::read_decimal(cell, ',');
-  });
+  module.def("is_number", &cpu::is_number);
 }
 
 }  // namespace ev::bindings

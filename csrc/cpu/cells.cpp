@@ -1,5 +1,7 @@
 #include "cpu/cells.h"
 
+#include "cpu/decimal.h"
+
 namespace ev::cpu {
 namespace {
 
@@ -33,7 +35,7 @@ std::optional<std::string_view> Cells::next() {
     rest_.remove_prefix(space);
   }
   size_t at = 0, filled = 0;
-  bool quoted = false;
+  bool quoted = false, may_comment = true;
   finished_ = true;
   while (at < rest_.size()) {
     const char byte = rest_[at];
@@ -44,7 +46,12 @@ std::optional<std::string_view> Cells::next() {
         finished_ = false;
         break;
       }
-      if (byte == '#' && (at == 0 || rest_[at - 1] != '#') && is_comment(rest_.substr(at))) break;
+      if (byte == '#' && may_comment) {
+        // In the middle of a note, such as "run #3", it is just a sign.
+        const bool in_note = filled > 0 && rest_[0] != '"' && !is_number(rest_.substr(0, filled));
+        if (!in_note && is_comment(rest_.substr(at))) break;
+        may_comment = false;
+      }
     }
     at += space > 0 ? space : 1;
     if (space == 0) filled = at;

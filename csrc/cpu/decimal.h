@@ -18,6 +18,10 @@ struct Decimal {
 // `mark` is the decimal point or comma. True and false, in any case, are 1 and 0.
 std::optional<Decimal> read_decimal(std::string_view cell, char mark);
 
+inline bool is_number(std::string_view cell) {
+  return read_decimal(cell, '.') || read_decimal(cell, ',');
+}
+
 struct Rounded {
   int64_t value;
   bool exact;

@@ -1,5 +1,6 @@
 #include "cpu/rows.h"
 
+#include <cmath>
 #include <utility>
 
 #include "cpu/cells.h"
@@ -12,6 +13,7 @@ namespace ev::cpu {
 namespace {
 
 constexpr size_t kPartBytes = 1 << 16;
+constexpr double kLargestReal = 1e100;  // so that sums and squares stay finite
 // Looking for similar rows costs as much as reading a few.
 constexpr int64_t kFewRows = 8, kRowsBetweenAttempts = 64;
 
@@ -57,7 +59,7 @@ std::optional<RowFault> store(const Decimal& number, const TextColumn& column, i
   if (column.type == DType::kInt16) return store_integer<int16_t>(number, column, index);
   if (column.type == DType::kInt64) return store_integer<int64_t>(number, column, index);
   const std::optional<double> real = to_real(number);
-  if (!real) return RowFault::kTooLarge;
+  if (!real || std::abs(*real) > kLargestReal) return RowFault::kTooLarge;
   reinterpret_cast<double*>(column.data)[index] = *real;
   return {};
 }

@@ -18,8 +18,8 @@ SEPARATORS = (";", "\t", "|", ",", " ")
 _LEAD = re.compile(r"[#%/ ]*(?:(?:columns|fields|format|order) *[:=] *)?", re.IGNORECASE)
 _BRACKETED = re.compile(r"(.*?)[ _]*[\[(]([^\[\]()]*)[\])]")
 _OTHER_UNIT = re.compile(r"[\[(].*|min\w*|h|hours?|ticks?", re.IGNORECASE)
-_LONGEST_LINE = 4096
-_MOST_NAMES = 256
+# These bound the work on a file that is no table.
+_LONGEST_LINE, _MOST_NAMES, _LONGEST_NAME = 4096, 100, 80
 
 
 class Header:
@@ -80,7 +80,7 @@ class Header:
             if unit := columns.unit_in(stated):
                 return unit
             raise FormatError(f"the time unit {stated!r} is unknown; {advice}")
-        titles = (re.split("[,;.]", line[:_LONGEST_LINE])[0] for line in self._titles)
+        titles = (re.split("[,;.]", line[:_LONGEST_NAME])[0] for line in self._titles)
         phrases = (re.sub(r"(?i)\b(units?|are)\b", "", title) for title in titles)
         units = map(columns.unit_in, chain([self.name(place)], self.misfit, phrases))
         return next(filter(None, units), None)
@@ -97,7 +97,8 @@ def _readings(line: str, likeliest: str) -> Iterator[tuple[str, list[str]]]:
         if separator in line or separator == likeliest:
             # A bracket after a word is its unit, as in "time [s]".
             joined = re.sub(r"(?<=\w) +(?=[\[(])", "_", line) if separator == " " else line
-            yield separator, _core.split_cells(joined, separator)[:_MOST_NAMES]
+            cells = _core.split_cells(joined, separator)[:_MOST_NAMES]
+            yield separator, [cell[:_LONGEST_NAME] for cell in cells]
 
 
 def _split_unit(name: str) -> tuple[str, str]:

@@ -39,6 +39,7 @@ SAME_EVENTS = {
     "joined by copy": "0.003811 96 133 0\r\n\ufeff1.00382 127 171 1\r\n\x1a",
     "tabs, then spaces": "0.003811\t96\t133\t0\n1.00382 127 171 1\n",
     "decimal commas and spaces": "0,003811 96 133 0\n1,00382 127 171 1\n",
+    "numbered note": "note,t,x,y,p\nrun #3,3811,96,133,0\nb,1003820,127,171,1 # a, b\n",
     "last cells left out": "t,x,y,p,note\n3811,96,133,0\n1003820,127,171,1,last\n",
     "size line": "240 180\n0.003811 96 133 0\n1.003820 127 171 1\n",
 }

@@ -57,7 +57,7 @@ class Text(Source):
         found = columns.by_option(options, names)
         found = found or columns.by_name([header.roles.get(place, "") for place in header.used])
         if found is None and header.misfit:
-            raise self.table.misfit_error("; say which are x, y, t, p with columns=")
+            raise self.table.misfit_error("say which are x, y, t, p with columns=")
         if found is None and header.roles:
             raise FormatError(
                 f"cannot tell x, y, t and p among the columns {columns.listing(names)}; "
@@ -72,8 +72,8 @@ class Text(Source):
             return stated
         whole, largest = columns.is_whole(t), abs(t).max()
         written = partial(self.table.written, head, place)
-        if whole and any(cell.lstrip("+-").isdecimal() for cell in written()):
-            columns.unit_of_whole_times(np.array([min(largest, 2**62)], np.int64))
+        if whole and largest < 2**63 and any(cell.lstrip("+-").isdecimal() for cell in written()):
+            columns.unit_of_whole_times(t.astype(np.int64))
             return None
         if largest < columns.LATEST_SECOND:
             # In any finer unit, a fourth decimal would be below the cameras' microsecond clocks.
