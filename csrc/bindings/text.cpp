@@ -1,11 +1,13 @@
 #include <pybind11/stl.h>
 
+#include <cerrno>
 #include <deque>
 
 #include "bindings/array.h"
 #include "bindings/module.h"
 #include "cpu/cells.h"
 #include "cpu/decimal.h"
+#include "cpu/file.h"
 #include "cpu/rows.h"
 
 namespace ev::bindings {
@@ -62,6 +64,20 @@ py::tuple parse_rows(py::handle text_, char separator, char decimal_mark, int64_
   return py::make_tuple(count, parser.lines(), py::make_tuple(bad->line, bad->place, fault));
 }
 
+int64_t read_at(int descriptor, int64_t offset, py::handle buffer_, int threads) {
+  const Array buffer(kHost, buffer_, "the buffer", true);
+  buffer.require(buffer.type == DType::kUInt8, "be bytes");
+  const std::span bytes(buffer.output().data, buffer.elements());
+  const int64_t count = [&] {
+    const py::gil_scoped_release unlocked;
+    return cpu::read_at(descriptor, offset, bytes, threads);
+  }();
+  if (count >= 0) return count;
+  errno = static_cast<int>(-count);
+  PyErr_SetFromErrno(PyExc_OSError);
+  throw py::error_already_set();
+}
+
 std::vector<std::string_view> split_cells(std::string_view line, char separator) {
   std::vector<std::string_view> found;
   for (cpu::Cells cells(line, separator); const auto cell = cells.next();) found.push_back(*cell);
@@ -71,6 +87,7 @@ std::vector<std::string_view> split_cells(std::string_view line, char separator)
 }  // namespace
 
 void bind_text(py::module_& module) {
+  module.def("read_at", &read_at);
   module.def("parse_rows", &parse_rows);
   module.def("split_cells", &split_cells);
   module.def("is_blank", &cpu::is_blank);

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from pyevdtl import _core
+from pyevdtl._threads import get_num_threads
 from pyevdtl.io import columns
 from pyevdtl.io.delimited import Column, DoesNotFit, Table, decode
 from pyevdtl.io.source import Array, Block, FormatError, Options, Source
@@ -131,10 +132,9 @@ class Text(Source):
             raise FormatError(f"{error} for microseconds; {columns.ASK_FOR_UNIT}") from None
 
 
-def _read_lines(file: BufferedReader, position: int, buffer: memoryview) -> memoryview:
+def _read_lines(file: BinaryIO, position: int, buffer: memoryview) -> memoryview:
     """As many whole lines from `position` as fit."""
-    file.seek(position)
-    length = file.readinto(buffer)
+    length = _core.read_at(file.fileno(), position, buffer, get_num_threads())
     if length < len(buffer):
         return buffer[:length]
     tail = bytes(buffer[-_HEAD_BYTES:])
