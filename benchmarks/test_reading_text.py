@@ -104,8 +104,10 @@ def test_text_to_voxel_grid(measure, file, contender):
     pytest.importorskip(contender.__name__)
     row, path, events = file
     read, peer = contender(path, events)
-    for found, column in zip(read(), (events.x, events.y, events.t, events.p), strict=True):
-        np.testing.assert_array_equal(found, column)
+    x, y, t, p = map(np.asarray, read())
+    np.testing.assert_array_equal([x, y, p], [events.x, events.y, events.p])
+    # evlib truncates a float, and so reads some times 1 us early.
+    assert abs(t - events.t).max() <= (contender is evlib)
     grid = ev.voxel_grid(events)
     expected = peer.expected(grid) if peer.expected else grid
     np.testing.assert_allclose(peer.as_ours(peer.run()), expected, rtol=1e-4, atol=2e-3)
