@@ -39,6 +39,10 @@ std::optional<std::string_view> Cells::next() {
   finished_ = true;
   while (at < rest_.size()) {
     const char byte = rest_[at];
+    if (static_cast<signed char>(byte) > '#' && byte != separator_) {  // no space, quote or comment
+      filled = ++at;
+      continue;
+    }
     if (byte == '"' && rest_[0] == '"') quoted = !quoted;
     const size_t space = space_at(rest_.substr(at));
     if (!quoted) {

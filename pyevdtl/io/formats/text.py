@@ -42,7 +42,8 @@ class Text(Source):
         self._rows_per_byte = lines / (len(head) - table.offset)
         if found is None:
             found = columns.by_values(np.stack(sample).T, options)
-            places, sample = ([each[found[key]] for key in "xytp"] for each in (used, sample))
+            places = [used[found[key]] for key in "xytp"]
+            sample = [sample[found[key]] for key in "xytp"]
         x, y, t, p = places
         self.fractional = not (columns.is_whole(sample[0]) and columns.is_whole(sample[1]))
         unit = options.time_unit or self._unit(head, places, sample[2])
