@@ -33,3 +33,4 @@ set_source_files_properties(cuda/representations.cu PROPERTIES COMPILE_OPTIONS -
 find_package(CUDAToolkit REQUIRED)
 target_link_libraries(_core PRIVATE kernels CUDA::cudart_static)
 target_compile_definitions(_core PRIVATE EV_CUDA=1)
+set_target_properties(_core PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")

@@ -46,12 +46,10 @@ class DoesNotFit(FormatError):
     """A cell is a number, but not one that its column's type holds."""
 
 
-def decode(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
+def decode(data: bytes, exact: bool = False) -> str:
+    """Unless `exact`, a letter that is not UTF-8 may be lost, as long as it begins no unit."""
+    text = data.decode("utf-8-sig", "replace")
+    if "\0" in text or re.search("\ufffd" + ("" if exact else r"(?i:s\b|sec|/)"), text):
         raise FormatError(
             "the file is binary, or text in an encoding such as UTF-16 or Windows-1252; "
             'save it as UTF-8 (in Excel, "CSV UTF-8")'

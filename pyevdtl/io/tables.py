@@ -44,7 +44,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    return re.sub(r"\r\n?", "\n", decode(_read_bytes(path)))
+    return re.sub(r"\r\n?", "\n", decode(_read_bytes(path), exact=True))
 
 
 def yaml_error(error: Exception) -> FormatError:

@@ -102,6 +102,11 @@ def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
         io.read(written(tmp_path, "t [\xb5s]\tx\ty\tp\r\n1\t2\t3\t1\r\n", encoding))
 
 
+def test_a_title_in_another_encoding_changes_nothing(tmp_path):
+    events = io.read(written(tmp_path, "Messung M\xfcnchen\r\nt;x;y;p\r\n1;2;3;1\r\n", "cp1252"))
+    assert (events.t.tolist(), events.x.tolist()) == ([1], [2])
+
+
 def test_a_first_line_of_width_and_height_gives_the_size(tmp_path):
     assert io.read(written(tmp_path, SAME_EVENTS["size line"])).size == (180, 240)
 

@@ -12,7 +12,7 @@ from pyevdtl.io import Recording, clips
 from pyevdtl.io.formats.folder import events_file, files_in, frames_in
 from pyevdtl.io.source import FormatError
 
-_WITH_FRAMES = (".aedat4", ".aedat", ".h5", ".hdf5", ".npz")
+_WITH_FRAMES = (".aedat4", ".aedat", ".h5", ".hdf5", ".npz", ".bag")
 
 
 def read(root: Path, wanted: Wanted) -> Splits:

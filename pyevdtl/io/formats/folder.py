@@ -79,6 +79,9 @@ class Folder(Source):
     def blocks(self, mark: Any = None) -> Iterator[Block]:
         return self.events.blocks(mark)
 
+    def whole(self) -> Block | None:
+        return self.events.whole()
+
     def spans(self) -> Iterator[Span]:
         return self.events.spans()
 
