@@ -62,9 +62,14 @@ def panels(kind: Representation, tensor: Array) -> list[Panel]:
 
 
 def picture(tensors: dict[Representation, Array]) -> Any:
-    """A Pillow image of every plane of one tensor, or of the middle plane of each of several."""
+    """A Pillow image of every plane of one tensor, or of a typical plane of each of several."""
     groups = [panels(kind, tensor) for kind, tensor in tensors.items()]
-    tiles = groups[0] if len(groups) == 1 else [group[len(group) // 2] for group in groups]
+    tiles = groups[0]
+    if len(groups) > 1:
+        pairs = zip(tensors, groups, strict=True)
+        tiles = [
+            group[0 if kind is Representation.tore else len(group) // 2] for kind, group in pairs
+        ]
     across = len(tiles) if len(tiles) <= 3 else math.ceil(math.sqrt(len(tiles)))
     across += len(tiles) % across == 1  # or the last would stand alone
     drawn = [(tile.caption, colour(tile)) for tile in tiles]
