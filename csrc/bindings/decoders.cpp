@@ -118,14 +118,15 @@ bool checksum_matches(py::handle chunk_) {
 }  // namespace
 
 void bind_decoders(py::module_& module) {
-  py::enum_<cpu::Encoding>(module, "Encoding")
+  // Local, since the tests load a second build beside this one.
+  py::enum_<cpu::Encoding>(module, "Encoding", py::module_local())
       .value("EVT2", cpu::Encoding::kEvt2)
       .value("EVT3", cpu::Encoding::kEvt3)
       .value("DAT1", cpu::Encoding::kDat1)
       .value("DAT2", cpu::Encoding::kDat2)
       .value("DAVIS", cpu::Encoding::kDavis)
       .value("DVS128", cpu::Encoding::kDvs128);
-  py::enum_<cpu::Packing>(module, "Packing")
+  py::enum_<cpu::Packing>(module, "Packing", py::module_local())
       .value("AEDAT4", cpu::Packing::kAedat4)
       .value("ROS1", cpu::Packing::kRos1)
       .value("ROS2", cpu::Packing::kRos2);
