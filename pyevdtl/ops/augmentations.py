@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, astype, contiguous, empty, library_of, like, on_device_of
+from pyevdtl._arrays import (
+    Array,
+    astype,
+    contiguous,
+    empty,
+    is_plain_on_cpu,
+    is_tensor,
+    library_of,
+    like,
+    on_device_of,
+)
 from pyevdtl._limits import check_output_size
 from pyevdtl.events import Events, concatenate
 from pyevdtl.ops.dense import Launch, step
@@ -83,6 +93,8 @@ def _add_noise(events: Events, rate: float, random: np.random.Generator) -> Even
     x, y = (random.integers(0, side, count, np.int16) for side in (width, height))
     t, p = np.sort(random.integers(start, end, count)), random.integers(0, 2, count, np.int8)
     noise = Events._trusted(x, y, t, p, events.size, events.window)
+    if is_tensor(events.x) and all(map(is_plain_on_cpu, (events.x, events.y))):
+        return _merged(events.numpy(), noise).to("cpu")  # NumPy fills under a mask faster
     return _merged(events, noise._map(partial(like, model=events.x)))
 
 

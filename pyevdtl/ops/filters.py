@@ -7,7 +7,7 @@ import numpy as np
 
 from pyevdtl import _core
 from pyevdtl._arrays import Array, is_on_gpu, place_of
-from pyevdtl._native import launch
+from pyevdtl._native import launch, placement
 from pyevdtl.events import Events
 from pyevdtl.events.checks import sensor_size
 from pyevdtl.ops.arguments import is_second, number, whole_number
@@ -21,8 +21,8 @@ def in_order(events: Events, previous: int = NEVER) -> Events:
         raise TypeError(f"this takes one stream of Events, got {type(events).__name__}")
     if is_on_gpu(events.x):
         raise ValueError(f"this goes through events in order, on the CPU; got {place_of(events.x)}")
-    events = events.numpy()
-    if (index := launch(_core.first_step_back, events.t, previous)) < len(events):
+    index, events = launch(_core.first_step_back, events.t, previous), events.numpy()
+    if index < len(events):
         before = events.t[index - 1] if index else previous
         raise ValueError(
             f"event {index} at t={events.t[index]} comes after t={before}; sort the events by time"
@@ -56,13 +56,14 @@ class Filter:
 
     def mask(self, events: Events) -> Array:
         """Which events pass, as NumPy bools. This advances the state too."""
-        events = in_order(events, self._time)
+        # Tensors run on torch's threads, which would otherwise spin beside ours.
+        events, place = in_order(events, self._time), placement(events.x)
         if events.size != self.size:
             raise ValueError(f"the events have size {events.size}, but the filter {self.size}")
         kept, columns = np.empty(len(events), bool), (events.x, events.y, events.t, events.p)
         if len(events):
             settings = self._settings_from(int(events.t[0]))
-            launch(getattr(_core, self._rule), *columns, self._memory, kept, *settings)
+            getattr(_core, self._rule)(place, *columns, self._memory, kept, *settings)
             self._time = int(events.t[-1])
         return kept
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from pyevdtl import _core
-from pyevdtl._arrays import Array, as_array, astype, is_on_gpu, on_device_of, to_numpy
+from pyevdtl._arrays import Array, as_array, astype, is_plain_on_cpu, on_device_of, to_numpy
 from pyevdtl._native import launch
 from pyevdtl.events import EventBatch, Events, collate
 
@@ -71,8 +71,8 @@ def span_of(events: Events) -> tuple[int, int]:
     """Their window, else from the earliest time to the latest plus 1."""
     if events.window is not None or not len(events):
         return events.window or (0, 0)
-    if not is_on_gpu(events.t):
-        earliest, latest = launch(_core.time_range, to_numpy(events.t))
+    if is_plain_on_cpu(events.t):
+        earliest, latest = launch(_core.time_range, events.t)
         return earliest, latest + 1
     t = astype(events.t, "int64")
     with on_device_of(t):

@@ -14,6 +14,7 @@ from host_build import HostBuild
 import pyevdtl as ev
 from pyevdtl import _core, _native
 from pyevdtl.events import selecting
+from pyevdtl.ops import augmentations, per_sample
 from pyevdtl.ops.representation import REPRESENTATIONS
 
 collect_ignore_glob = [] if find_spec("torch") else ["test_*.py"]
@@ -53,7 +54,8 @@ def emulate(monkeypatch):
     to_dlpack, stream = torch.to_dlpack, SimpleNamespace(device_index=0, cuda_stream=77)
     monkeypatch.setitem(sys.modules, "cupy", mock_cupy)
     monkeypatch.setattr(_native, "is_on_gpu", lambda array: not isinstance(array, np.ndarray))
-    monkeypatch.setattr(selecting, "is_plain_on_cpu", lambda array: isinstance(array, np.ndarray))
+    for module in (selecting, per_sample, augmentations):
+        monkeypatch.setattr(module, "is_plain_on_cpu", lambda array: isinstance(array, np.ndarray))
     monkeypatch.setattr(torch, "to_dlpack", lambda t: mock_cupy.label_as_cuda(to_dlpack(t)))
     monkeypatch.setattr(torch.cuda, "current_stream", lambda device=None: stream)
     return use
