@@ -22,11 +22,10 @@ def to_microseconds(t: Array, unit: str) -> Array:
 
 def _converted(t: Array, unit: str) -> Array:
     scale = _NANOSECONDS[unit] / 1000
+    scaled = astype(t, "float64") * scale
+    _check_fits(scaled, t, unit)
     if kind_of(t) == "f":
-        scaled = astype(t, "float64") * scale
-        _check_fits(scaled, t, unit)
         return astype(library_of(t).round(scaled), "int64")
-    _check_fits(astype(t, "float64") * scale, t, unit)
     whole = astype(t, "int64")
     return (whole + 500) // 1000 if unit == "ns" else whole * int(scale)
 

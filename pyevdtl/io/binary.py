@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from pyevdtl import _core
+from pyevdtl._threads import get_num_threads
 from pyevdtl.io.allocation import new_array
-from pyevdtl.io.parallel import parallel_map
 from pyevdtl.io.source import BLOCK, Array, FormatError
 
 _LONGEST_LINE = 1 << 20
-_SHARE_BYTES = 1 << 22
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -60,11 +60,6 @@ def rest_of(path: Path, offset: int) -> Array:
     """The bytes from `offset` to the end of the file."""
     with path.open("rb", buffering=0) as file:
         data = new_array(max(os.fstat(file.fileno()).st_size - offset, 0), np.uint8)
-
-        def read(start: int) -> None:
-            part = data[start : start + _SHARE_BYTES]
-            if os.preadv(file.fileno(), [part.data], offset + start) < len(part):
-                raise FormatError("the file has become shorter")
-
-        parallel_map(read, range(0, len(data), _SHARE_BYTES))
+        if _core.read_at(file.fileno(), offset, data.data, get_num_threads()) < len(data):
+            raise FormatError("the file has become shorter")
     return data

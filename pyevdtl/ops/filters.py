@@ -11,14 +11,14 @@ from pyevdtl._native import launch, placement
 from pyevdtl.events import Events
 from pyevdtl.events.checks import sensor_size
 from pyevdtl.ops.arguments import is_second, number, whole_number
+from pyevdtl.ops.per_sample import check_stream
 
 NEVER = -(2**63)
 
 
 def in_order(events: Events, previous: int = NEVER) -> Events:
     """As NumPy arrays, if they are on the CPU and their times never step back."""
-    if not isinstance(events, Events):
-        raise TypeError(f"this takes one stream of Events, got {type(events).__name__}")
+    check_stream(events)
     if is_on_gpu(events.x):
         raise ValueError(f"this goes through events in order, on the CPU; got {place_of(events.x)}")
     index, events = launch(_core.first_step_back, events.t, previous), events.numpy()

@@ -11,7 +11,7 @@ from pyevdtl.events.checks import sensor_size
 from pyevdtl.events.times import single_window
 from pyevdtl.ops.arguments import is_second, number
 from pyevdtl.ops.dense import Launch, step
-from pyevdtl.ops.per_sample import SCHEMA, columns_of
+from pyevdtl.ops.per_sample import SCHEMA, check_stream, columns_of
 
 
 class LiveTimeSurface:
@@ -37,8 +37,7 @@ class LiveTimeSurface:
         self._stamps: Array | None = None
 
     def update(self, events: Events) -> None:
-        if not isinstance(events, Events):
-            raise TypeError(f"this takes one stream of Events, got {type(events).__name__}")
+        check_stream(events)
         if events.size != self.size:
             raise ValueError(f"the events have size {events.size}, but the surface {self.size}")
         if self._stamps is None:

@@ -29,6 +29,11 @@ def columns_of(events: Events | EventBatch) -> tuple[Array, Array, Array, Array,
     return events.x, events.y, events.t, events.p, offsets
 
 
+def check_stream(events: Events) -> None:
+    if not isinstance(events, Events):
+        raise TypeError(f"this takes one stream of Events, got {type(events).__name__}")
+
+
 def samples_in(offsets: Array | None) -> int:
     return 1 if offsets is None else offsets.shape[0] - 1
 
